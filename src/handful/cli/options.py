@@ -1,0 +1,94 @@
+"""The flags that describe a classifier, shared by every command that fits one."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from handful.registry import DEFAULT_MODEL, METHODS
+
+
+def _unescape(_ctx: click.Context, _param: click.Parameter, text: str | None) -> str | None:
+    """A shell makes a real newline hard to type, so take `\\n` for one."""
+    return text and text.replace("\\n", "\n").replace("\\t", "\t")
+
+
+def _pairs(_ctx: click.Context, _param: click.Parameter, pairs: tuple[str, ...]) -> Any:
+    if any("=" not in pair for pair in pairs):
+        raise click.BadParameter("write it as LABEL=WORD, such as neg=negative")
+    return dict(pair.split("=", 1) for pair in pairs) or None
+
+
+def _axis(name: str, question: str) -> Callable[..., Any]:
+    names = ", ".join(METHODS[name])
+    return click.option(
+        f"--{name}",
+        metavar="NAME[:OPTION=VALUE,...]",
+        help=f"{question}: auto (default), {names}.",
+    )
+
+
+# Keyed by the argument of FewShotClassifier that each flag sets.
+FLAGS: dict[str, Callable[..., Any]] = {
+    "model": click.option("--model", help=f"Hub name or folder.  [default: {DEFAULT_MODEL}]"),
+    "template": click.option(
+        "--template",
+        callback=_unescape,
+        help=r"One example, with column names as fields: 'Review: {text}\nSentiment: {label}'.",
+    ),
+    "label_words": click.option(
+        "--label-word",
+        "label_words",
+        multiple=True,
+        metavar="LABEL=WORD",
+        callback=_pairs,
+        help="What the prompt calls a label. Repeat it for each.",
+    ),
+    "instruction": click.option(
+        "--instruction", callback=_unescape, help="Text that opens the prompt."
+    ),
+    "separator": click.option(
+        "--separator", callback=_unescape, help=r"Text between demonstrations.  [default: \n]"
+    ),
+    "chat": click.option("--chat", is_flag=True, help="Use the model's chat template."),
+    "shots": click.option(
+        "--shots", type=click.IntRange(min=0), help="Demonstrations a prompt.  [default: 16]"
+    ),
+    "select": _axis("select", "Which examples go into the prompt"),
+    "scoring": _axis("scoring", "What is asked of the model"),
+    "calibration": _axis("calibration", "How scores become a decision"),
+    "random_state": click.option(
+        "--seed", "random_state", type=click.IntRange(min=0), help="[default: 0]"
+    ),
+    "device": click.option("--device", help="cpu, cuda, cuda:1, mps...  [default: the best one]"),
+    "dtype": click.option(
+        "--dtype",
+        type=click.Choice(["float32", "bfloat16", "float16"]),
+        help="[default: float32, or bfloat16 on a CUDA GPU]",
+    ),
+}
+
+
+def classifier_options(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Add the named flags, or all, to a command.
+
+    The command gets one argument for them, `settings`: the keyword arguments for
+    `FewShotClassifier` that the user gave. So the defaults stand in the constructor alone.
+    """
+    chosen = names or tuple(FLAGS)
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def with_settings(**arguments: Any) -> Any:
+            source = click.get_current_context().get_parameter_source
+            values = {name: arguments.pop(name) for name in chosen}
+            given = {k: v for k, v in values.items() if source(k) is not ParameterSource.DEFAULT}
+            return command(settings=given, **arguments)
+
+        for name in reversed(chosen):
+            with_settings = FLAGS[name](with_settings)
+        return with_settings
+
+    return decorate

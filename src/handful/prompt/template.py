@@ -1,0 +1,106 @@
+"""Templates and label words. Everything here is text; nothing needs a model."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from string import Formatter
+
+from handful.errors import HandfulError, listing
+
+Row = Mapping[str, str]
+Pieces = list[tuple[str, bool]]  # text, and whether it is the template's own rather than a user's
+
+LABEL = "label"
+
+
+class Template:
+    """One example as text, such as `Review: {text}\\nSentiment: {label}`.
+
+    A field is any name between braces, spaces and dots included. `{{` and `}}` are literal braces.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        parts = _parse(text)
+        names = [name for _, name in parts if name is not None]
+        if names.count(LABEL) != 1:
+            raise HandfulError(
+                f"The template must hold {{label}} exactly once, as in "
+                f"'Review: {{text}}\\nSentiment: {{label}}'. It is {text!r}."
+            )
+        if names[-1] != LABEL or len(names) == 1:
+            raise HandfulError(
+                f"The template needs a field such as {{text}}, and {{label}} must be its last "
+                f"field. It is {text!r}. (scoring='channel' moves the label first by itself.)"
+            )
+        at = [name for _, name in parts].index(LABEL)
+        self.fields = tuple(dict.fromkeys(names[:-1]))
+        self._parts = [(literal, name) for literal, name in parts[:at] if name is not None]
+        self.cue = parts[at][0]  # between the last field and the label
+        self.suffix = parts[-1][0] if at + 1 < len(parts) else ""  # after the label
+
+    @classmethod
+    def default(cls, fields: Sequence[str]) -> "Template":
+        """One line a field, and one for the label."""
+        names = ["Text"] if len(fields) == 1 else [_words(f).capitalize() for f in fields]
+        lines = [f"{name}: {{{field}}}" for name, field in zip(names, fields, strict=True)]
+        return cls("\n".join([*lines, "Label: {label}"]))
+
+    def body(self, row: Row) -> Pieces:
+        """The example up to the end of its last field."""
+        return [p for text, name in self._parts for p in ((text, True), (row[name], False))]
+
+    def channel_cue(self) -> tuple[str, str]:
+        """Split the cue into what closes the input and what opens the label's line."""
+        closing, newline, opening = self.cue.rpartition("\n")
+        if newline and not opening.strip():  # the label stands on a line of its own, under its name
+            closing, _, name = closing.rpartition("\n")
+            return closing, f"{name}\n{opening}"
+        return closing, opening.lstrip()
+
+
+def label_words(classes: Sequence[Hashable], given: Mapping[Hashable, str] | None) -> list[str]:
+    """The word for each class: the given one, or else the label itself, made readable."""
+    by_text = {str(label): word for label, word in (given or {}).items()}
+    words = [str(by_text.get(str(label), _words(str(label)))).strip() for label in classes]
+    seen: dict[str, Hashable] = {}
+    for label, word in zip(classes, words, strict=True):
+        if not word:
+            raise HandfulError(f"The label {label!r} has an empty label word. Give it one.")
+        if seen.setdefault(word, label) != label:
+            raise HandfulError(
+                f"The labels {seen[word]!r} and {label!r} share the label word {word!r}, so the "
+                "model cannot tell them apart. Give each its own with label_words (--label-word)."
+            )
+    unknown = sorted(set(by_text) - set(map(str, classes)))
+    # A fold of a cross-validation may lack a class, so spare words are fine when none is missing.
+    if unknown and not set(map(str, classes)) <= set(by_text):
+        raise HandfulError(
+            f"label_words names {listing(unknown)}, which no example has. "
+            f"The labels are: {listing(classes)}."
+        )
+    return words
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[^\W_])_(?=[^\W_])", " ", name)
+
+
+def _parse(text: str) -> list[tuple[str, str | None]]:
+    """Pairs of literal text and the field after it; only the last pair may lack a field."""
+    try:
+        parsed = list(Formatter().parse(text))
+    except ValueError as error:
+        raise HandfulError(
+            f"The template {text!r} has a stray brace ({error}). Write {{{{ or }}}} for a real one."
+        ) from error
+    parts: list[tuple[str, str | None]] = []
+    literal = ""
+    for more, name, spec, conversion in parsed:
+        literal += more
+        if name is not None:
+            name += (f"!{conversion}" if conversion else "") + (f":{spec}" if spec else "")
+            if not name:
+                raise HandfulError(f"The template {text!r} has a field with no name: {{}}.")
+            parts.append((literal, name))
+            literal = ""
+    return [*parts, (literal, None)] if literal else parts
