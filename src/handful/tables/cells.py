@@ -1,0 +1,66 @@
+"""One cell's value as text or as JSON, without changing its spelling."""
+
+import base64
+import datetime
+import json
+import math
+from decimal import Decimal
+from typing import Any
+
+
+class Number(float):
+    """A number from a JSON file that remembers its spelling, so `1e5` and `1.10` stay so."""
+
+    def __init__(self, spelling: str) -> None:
+        self.spelling = spelling
+
+
+def is_blank(value: Any) -> bool:
+    """Only a real absence is blank. The words `NA`, `None` and `null` are text."""
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def as_text(value: Any) -> str:
+    match value:
+        case str():
+            return value
+        case _ if is_blank(value):
+            return ""
+        case Number():
+            return value.spelling
+        case dict() | list() | tuple():
+            return as_json(value)
+        case datetime.datetime() if value.time() == datetime.time() and not value.tzinfo:
+            return value.date().isoformat()  # a spreadsheet stores a plain date as its midnight
+        case bytes():
+            return base64.b64encode(value).decode()
+    return str(value)
+
+
+def as_json(value: Any) -> str:
+    """Like `json.dumps`, which cannot be told how to spell a number."""
+    match value:
+        case Number() | Decimal():
+            return as_text(value)
+        case dict():
+            pairs = (f"{_dump(str(key))}: {as_json(item)}" for key, item in value.items())
+            return "{" + ", ".join(pairs) + "}"
+        case list() | tuple():
+            return "[" + ", ".join(map(as_json, value)) + "]"
+        case float() if not math.isfinite(value):
+            return "null" if math.isnan(value) else _dump(str(value))
+        case str() | int() | float() | None:
+            return _dump(value)
+    return _dump(as_text(value))
+
+
+def well_formed(text: str) -> str:
+    """Replace half an emoji, which JSON can hold but UTF-8 and tokenizers cannot."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+_dump = json.JSONEncoder(ensure_ascii=False).encode

@@ -1,0 +1,97 @@
+"""Labelled examples from one or more tables."""
+
+import unicodedata
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from handful.errors import HandfulError, HandfulWarning, listing
+from handful.tables.cells import as_text, is_blank, well_formed
+from handful.tables.columns import Fields, Row
+from handful.tables.limits import MAX_EXAMPLES
+from handful.tables.model import Table
+
+Label = str | int | bool
+
+
+class LabelledTable(NamedTuple):
+    table: Table
+    fields: Fields
+    label: str  # the column
+
+
+class Examples(NamedTuple):
+    """`rows` and `labels` are the `X` and `y` of `FewShotClassifier.fit`."""
+
+    rows: list[Row]
+    labels: list[Label]
+    places: list[str]  # such as "examples.csv, line 7"
+
+
+def gather_examples(parts: Sequence[LabelledTable], classes: Sequence[Label] = ()) -> Examples:
+    """Join the tables' examples. A label that resembles one of `classes` takes its spelling."""
+    found = [example for part in parts for example in _examples(part)]
+    if not found:
+        names = listing([part.table.name for part in parts])
+        raise HandfulError(f"No row of {names} has both a text and a label. Label a few rows.")
+    rows, labels, places = map(list, zip(*found, strict=True))
+    return Examples(rows, _unify(labels, classes), places)
+
+
+def _examples(part: LabelledTable) -> Iterator[tuple[Row, Label, str]]:
+    table, unit = part.table, part.table.source.unit
+    if table.count > MAX_EXAMPLES:
+        raise table.file.error(f"more examples than the limit of {MAX_EXAMPLES:,}. Take a sample.")
+    skipped = defaultdict(list)
+    for record in table:
+        row, label = part.fields.row(record), record.cells.get(part.label)
+        place = f"{unit} {record.number}"
+        if is_blank(label):
+            skipped["with no label"].append(record.number)
+        elif row is None:
+            skipped["with no text"].append(record.number)
+        elif label == part.label and row == part.fields.columns:
+            skipped["repeating the header"].append(record.number)
+        elif isinstance(label, list | dict):
+            raise table.file.error(f"the label is {as_text(label)[:80]}. Give it one value.", place)
+        else:
+            yield row, _label(label), f"{table.name}, {place}"
+    for reason, numbers in skipped.items():
+        _warn(f"{table.name}: skipped {len(numbers):,} {reason} ({unit} {listing(numbers)}).")
+
+
+def _label(value: Any) -> Label:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)  # pandas turns whole numbers into floats when one is missing
+    return value if isinstance(value, int) else well_formed(as_text(value))
+
+
+def _unify(labels: list[Label], classes: Sequence[Label]) -> list[Label]:
+    """Make one class of labels that differ only in case, spacing or type."""
+    spellings: dict[str, Counter[Label]] = defaultdict(Counter)
+    for label in labels:
+        spellings[_key(label)][label] += 1
+    chosen = {key: _commonest(counts) for key, counts in spellings.items()}
+    if len(set(map(type, chosen.values()))) > 1:  # classes must be sortable
+        chosen = {key: str(label) for key, label in chosen.items()}
+    chosen |= {_key(label): label for label in classes}
+    for key, counts in spellings.items():
+        if len(written := dict.fromkeys(map(str, counts))) > 1:
+            variants = listing([repr(spelling) for spelling in written])
+            _warn(f"The labels {variants} are taken as one class, {chosen[key]!r}.")
+    return [chosen[_key(label)] for label in labels]
+
+
+def _commonest(counts: Counter[Label]) -> Label:
+    # A number or a truth value outranks its spelling in a CSV file.
+    label = max(counts, key=lambda label: (not isinstance(label, str), counts[label]))
+    return " ".join(label.split()) if isinstance(label, str) else label
+
+
+def _key(label: Label) -> str:
+    return " ".join(unicodedata.normalize("NFC", str(label)).casefold().split())
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, HandfulWarning, stacklevel=3)

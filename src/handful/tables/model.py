@@ -1,0 +1,83 @@
+"""What every format is read into: columns, and records that can be streamed again and again."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from handful.errors import HandfulError
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user said about a file. Whatever is None is worked out from the file."""
+
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header_row: int | None = None  # counted from 1; 0 means that there is no header
+    sheet: str | None = None
+    expected: tuple[str, ...] = ()  # column names that help to recognise the header
+    flag_prefix: str = "--"  # how messages spell the flags that set the above
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # for messages; differs from the path for standard input
+    path: Path
+    layout: Layout
+
+    def flag(self, option: str) -> str:
+        return self.layout.flag_prefix + option
+
+    def error(self, problem: str, place: str | None = None) -> HandfulError:
+        return HandfulError(f"{self.name}{f', {place}' if place else ''}: {problem}")
+
+
+class Record(NamedTuple):
+    number: int  # the line or row where the user will find it
+    cells: dict[str, Any]
+
+
+@dataclass
+class Column:
+    """What a writer must know about a column before it sees the first row."""
+
+    kinds: set[type] = field(default_factory=set)  # of the values that are not blank
+    longest: int = 0  # in characters
+    arrow_type: Any = None  # kept from a Parquet file
+
+
+@dataclass
+class Source:
+    """A format's reading of a file, not yet checked."""
+
+    records: Callable[[], Iterator[Record]]
+    unit: str  # what Record.number counts: "line", "row" or "item"
+    columns: dict[str, Column] = field(default_factory=dict)  # records may bring more
+    unnamed: set[str] = field(default_factory=set)  # columns to drop if they prove empty
+    notes: list[str] = field(default_factory=list)  # choices that the user should know of
+
+
+@dataclass
+class Table:
+    """A file that has been read through once and found sound. Iterate to stream its records."""
+
+    file: File
+    format: str
+    source: Source
+    columns: dict[str, Column]
+    count: int
+    head: Sequence[Record]  # the first records, enough to tell what a column holds
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    def __iter__(self) -> Iterator[Record]:
+        empty = self.source.unnamed - self.columns.keys()
+        for record in self.source.records():
+            if empty:
+                kept = {name: cell for name, cell in record.cells.items() if name not in empty}
+                record = Record(record.number, kept)
+            yield record
