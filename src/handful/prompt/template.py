@@ -7,7 +7,6 @@ from string import Formatter
 from handful.errors import HandfulError, listing
 
 Row = Mapping[str, str]
-Pieces = list[tuple[str, bool]]  # text, and whether it is the template's own rather than a user's
 
 LABEL = "label"
 
@@ -45,17 +44,22 @@ class Template:
         lines = [f"{name}: {{{field}}}" for name, field in zip(names, fields, strict=True)]
         return cls("\n".join([*lines, "Label: {label}"]))
 
-    def body(self, row: Row) -> Pieces:
-        """The example up to the end of its last field."""
-        return [p for text, name in self._parts for p in ((text, True), (row[name], False))]
+    def direct(self, row: Row, word: str) -> tuple[str, str]:
+        """The example as a question and its answer: the input, then the label."""
+        return self._body(row) + self.cue, word + self.suffix
 
-    def channel_cue(self) -> tuple[str, str]:
-        """Split the cue into what closes the input and what opens the label's line."""
+    def channel(self, row: Row, word: str) -> tuple[str, str]:
+        """The same with the label's line moved first, so that the input is the answer."""
         closing, newline, opening = self.cue.rpartition("\n")
         if newline and not opening.strip():  # the label stands on a line of its own, under its name
             closing, _, name = closing.rpartition("\n")
-            return closing, f"{name}\n{opening}"
-        return closing, opening.lstrip()
+            opening = f"{name}\n{opening}"
+        lead = self._parts[0][0]
+        question = f"{opening.lstrip()}{word}{self.suffix}\n{lead}"
+        return question, self._body(row).removeprefix(lead) + closing
+
+    def _body(self, row: Row) -> str:
+        return "".join(literal + row[name] for literal, name in self._parts)
 
 
 def label_words(classes: Sequence[Hashable], given: Mapping[Hashable, str] | None) -> list[str]:

@@ -1,0 +1,86 @@
+"""Turns demonstrations and a query into text, and text into requests for the engine."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from handful.engine import Engine, Request
+from handful.engine.tree import Tokens
+from handful.prompt.frame import Frame
+from handful.prompt.template import Row, Template
+from handful.prompt.tokens import Tokeniser
+
+Shown = tuple[Row, str]  # a demonstration: an input and the answer shown for it
+
+
+class Prompter:
+    """Texts here carry the tokeniser's marks; `tokens.visible` gives what a person would read.
+
+    `words` are the answers to choose between. With `label_first`, each of them comes before the
+    input, as channel scoring needs.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        template: str,
+        words: Sequence[str] = (),
+        *,
+        instruction: str | None = None,
+        separator: str = "\n",
+        chat: bool = False,
+        label_first: bool = False,
+    ) -> None:
+        self.tokeniser = tokeniser = Tokeniser(engine.tokenizer)
+        self.window, self.words, self.label_first = engine.window, list(words), label_first
+        self.template = Template(tokeniser.trust(template))
+        self.frame = (
+            Frame.of_chat(tokeniser, engine.tokenizer, instruction)
+            if chat
+            else Frame.plain(tokeniser, instruction, separator)
+        )
+        self.stop = self.template.suffix or self.frame.stop
+        self._form = self.template.channel if label_first else self.template.direct
+        self._encode_context = lru_cache(maxsize=16)(tokeniser.encode)
+        self._answers = self._terminated_if_ambiguous()
+
+    def context(self, demonstrations: Sequence[Shown]) -> str:
+        """Everything that stands before the query."""
+        frame = self.frame
+        shown = (frame.shown(*self._form(row, word)) + frame.gap for row, word in demonstrations)
+        return frame.opening + "".join(shown)
+
+    def questions(self, row: Row) -> list[str]:
+        """What follows the context: one text, or one a label when labels come first."""
+        words = self.words if self.label_first else [""]
+        return [self.frame.asked(self._form(row, word)[0]) for word in words]
+
+    def requests(self, context: str, row: Row) -> list[Request]:
+        """Requests whose continuations, taken together, are the labels' scores in order."""
+        answers = [self._form(row, "")[1]] if self.label_first else self._answers
+        questions = self.questions(row)
+        known = self._encode_context(context)
+        requests = []
+        for question, (kept, more) in zip(
+            questions, self.tokeniser.extend(context, known, questions), strict=True
+        ):
+            prompt, ends = self.tokeniser.split(context + question, known[:kept] + more, answers)
+            requests.append(Request(prompt, ends, pooled=max(1, len(prompt) - kept)))
+        return requests
+
+    def alone(self, row: Row, word: str) -> Tokens:
+        """One demonstration read on its own, with its label."""
+        opening = self.frame.opening if self.frame.chat else ""
+        return self.tokeniser.encode(opening + self.frame.shown(*self._form(row, word)))
+
+    def length(self, context: str) -> int:
+        return len(self._encode_context(context))
+
+    def _terminated_if_ambiguous(self) -> list[str]:
+        """If one label's tokens start another's, the longer could never win without an ending."""
+        if self.label_first or not self.words:
+            return self.words
+        text = self.questions(dict.fromkeys(self.template.fields, "x"))[0]
+        _, labels = self.tokeniser.split(text, self.tokeniser.encode(text), self.words)
+        ambiguous = any(b[: len(a)] == a for a, b in pairwise(sorted(labels)))
+        return [word + self.stop for word in self.words] if ambiguous else self.words
