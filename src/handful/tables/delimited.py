@@ -162,7 +162,7 @@ def _records(file: File, dialect: Dialect, header: Header) -> Iterator[Record]:
             continue
         if len(cells) < named or not all(map(is_blank, cells[width:])):
             raise file.error(
-                f"{len(cells)} cells where the header has {width}. Put quotation marks around a "
+                f"expected {width} cells, found {len(cells)}. Put quotation marks around a "
                 f"cell that holds {dialect.delimiter!r} or a line break, or set "
                 f"{file.flag('delimiter')} or {file.flag('header-row')}.",
                 f"line {line.number}",

@@ -68,7 +68,7 @@ def _label(value: Any) -> Label:
 
 
 def _unify(labels: list[Label], classes: Sequence[Label]) -> list[Label]:
-    """Make one class of labels that differ only in case, spacing or type."""
+    """Make one class of labels that differ only in case, spacing, a full stop or type."""
     spellings: dict[str, Counter[Label]] = defaultdict(Counter)
     for label in labels:
         spellings[_key(label)][label] += 1
@@ -90,7 +90,8 @@ def _commonest(counts: Counter[Label]) -> Label:
 
 
 def _key(label: Label) -> str:
-    return " ".join(unicodedata.normalize("NFC", str(label)).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    return text.removesuffix(".") or text
 
 
 def _warn(message: str) -> None:

@@ -17,9 +17,8 @@ class Format(NamedTuple):
     suffixes: tuple[str, ...]
     read: Callable[[File], Source]
     write: Writer
-    check: Callable[[Mapping[str, Column], int], None] | None = (
-        None  # raises if it cannot hold them
-    )
+    # Given the columns and the number of rows, raises if the format cannot hold them.
+    check: Callable[[Mapping[str, Column], int], None] = lambda _columns, _count: None
 
 
 _write_csv = partial(delimited.write, delimiter=",")

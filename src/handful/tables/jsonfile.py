@@ -40,7 +40,7 @@ def write_document(path: Path, _: Mapping[str, Column], rows: Iterable[Mapping[s
 def _has_a_value_a_line(file: File, encoding: str) -> bool:
     lines = filter(None, map(str.strip, read_lines(file, encoding, MAX_JSON_DOCUMENT)))
     first, second = next(lines, ""), next(lines, "")
-    if first.startswith("["):
+    if first.startswith("[") or first.endswith(("[", "{")):
         return False
     if not second:  # one row, or a whole document on one line
         return not first or file.path.suffix.lower() != ".json"

@@ -27,6 +27,10 @@ class File:
     path: Path
     layout: Layout
 
+    def stamp(self) -> tuple[int, int]:
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
+
     def flag(self, option: str) -> str:
         return self.layout.flag_prefix + option
 
@@ -69,10 +73,14 @@ class Table:
     columns: dict[str, Column]
     count: int
     head: Sequence[Record]  # the first records, enough to tell what a column holds
+    stamp: tuple[int, int]  # of the file before it was read
 
     @property
     def name(self) -> str:
         return self.file.name
+
+    def was_edited(self) -> bool:
+        return self.file.stamp() != self.stamp
 
     def __iter__(self) -> Iterator[Record]:
         empty = self.source.unnamed - self.columns.keys()

@@ -1,4 +1,4 @@
-"""Plain text, one row a line. Blank lines are rows too, so that the output lines up."""
+"""Plain text, one row a line. Blank lines within it are rows too, so that the output lines up."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,11 @@ def read(file: File) -> Source:
     encoding = find_encoding(file)
 
     def records() -> Iterator[Record]:
+        last = 0
         for number, line in enumerate(read_lines(file, encoding), 1):
-            yield Record(number, {"text": line.rstrip("\r\n")})
+            if line.strip():
+                yield from (Record(blank, {"text": ""}) for blank in range(last + 1, number))
+                yield Record(number, {"text": line.rstrip("\r\n")})
+                last = number
 
     return Source(records, "line", {"text": Column()}, notes=encoding_notes(file, encoding))

@@ -12,7 +12,7 @@ from handful.errors import HandfulError
 from handful.tables.cells import as_text, is_blank
 from handful.tables.formats import FORMATS, input_format
 from handful.tables.limits import MAX_CELL, MAX_COLUMNS
-from handful.tables.model import Column, File, Layout, Record, Source, Table
+from handful.tables.model import Column, File, Layout, Record, Table
 
 HEAD_ROWS = 200
 _EXACT = 2**53  # past this, a whole number does not survive as a float
@@ -22,8 +22,7 @@ def open_table(path: str | os.PathLike[str], layout: Layout | None = None) -> Ta
     """Check a file, or standard input for `-`, and count its rows, in bounded memory."""
     try:
         file = _locate(Path(path), layout or Layout())
-        name = input_format(file)
-        return _survey(file, name, FORMATS[name].read(file))
+        return _survey(file, input_format(file))
     except OSError as error:
         raise HandfulError(f"Cannot read {path}: {error.strerror or error}.") from error
 
@@ -47,7 +46,9 @@ def _spool(name: str, stream: BinaryIO, layout: Layout) -> File:
     return file
 
 
-def _survey(file: File, format: str, source: Source) -> Table:
+def _survey(file: File, format: str) -> Table:
+    stamp = file.stamp()
+    source = FORMATS[format].read(file)
     columns = dict(source.columns)
     head: list[Record] = []
     count = 0
@@ -70,7 +71,7 @@ def _survey(file: File, format: str, source: Source) -> Table:
     kept = {name: c for name, c in columns.items() if c.kinds or name not in source.unnamed}
     if not kept:
         raise file.error("the file is empty.")
-    return Table(file, format, source, kept, count, head)
+    return Table(file, format, source, kept, count, head, stamp)
 
 
 def _observe(column: Column, value: Any) -> None:

@@ -55,7 +55,7 @@ def read_lines(file: File, encoding: str, longest: int = MAX_LINE) -> Iterator[s
                 if len(line) > longest:
                     problem = f"longer than the limit of {longest:,} characters. Shorten it."
                     raise file.error(problem, f"line {number}")
-                if "\0" in line:
+                if number == 1 and "\0" in line:
                     raise file.error(
                         f"holds a zero byte, so this is not {encoding} text. Remove it, or set "
                         f"{file.flag('encoding')} or {file.flag('format')}.",
