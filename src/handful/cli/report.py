@@ -1,0 +1,42 @@
+"""What `handful label` tells the user about a job."""
+
+from handful.cli.console import say
+from handful.errors import listing
+from handful.jobs import Output, Plan, Tally
+from handful.jobs.output import Places
+from handful.tables import Table
+
+
+def report_plan(plan: Plan, table: Table, output: Output) -> None:
+    for usual, name in output.added.items():
+        if name != usual:
+            say(f"Warning: {table.name} has a column {usual!r}, so the new one is {name!r}.")
+    if plan.labeller_changed:
+        say("The classifier has changed since the unfinished run. Its answers are not used.")
+    if plan.input_changed:
+        say(f"{table.name} has changed since the unfinished run. Only equal texts keep answers.")
+    if plan.answered:
+        say(f"Resuming: {plan.answered:,} of {plan.distinct:,} distinct texts are done.")
+
+
+def report_tally(tally: Tally, table: Table, target: str) -> None:
+    if tally.truncated.count:
+        where = _where(tally.truncated, table)
+        say(f"Warning: text was cut to fit the model's window in {where}.")
+    if tally.blank.count:
+        say(f"Warning: no text, and so no prediction, in {_where(tally.blank, table)}.")
+    counts = [f"{label} {count:,}" for label, count in tally.labels.most_common()]
+    say(f"Wrote {_rows(table.count)} to {target}{f': {listing(counts)}' if counts else ''}.")
+    if tally.unsure:
+        say(f"Left {_rows(tally.unsure)} unlabelled, being under --min-confidence.")
+
+
+def _where(places: Places, table: Table) -> str:
+    more = ", ..." if places.count > len(places.first) else ""
+    return (
+        f"{_rows(places.count)} of {table.name} ({table.source.unit} {listing(places.first)}{more})"
+    )
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} {'row' if count == 1 else 'rows'}"

@@ -1,0 +1,31 @@
+"""Labelling a whole table: in bounded memory, resumably, here or on a Ray cluster. Provisional.
+
+A row's answer depends only on its text and the labeller. So a job keeps answers by a hash of
+those two, not by position, and runs in three steps:
+
+1. queue each distinct text that has no answer yet (`queue.py`),
+2. answer the queue chunk by chunk, storing each (`labeller.py`, `checkpoint.py`),
+3. read the input again and write every row with its answer (`output.py`, `review.py`).
+
+Repeats, resuming, an edited input and workers that finish out of order then need no further code.
+"""
+
+from handful.jobs.job import Job, Plan
+from handful.jobs.labeller import Answer, ClassifierLabeller, Labeller, answer_here
+from handful.jobs.output import Output, Tally
+from handful.jobs.review import Review
+from handful.jobs.workspace import Workspace, open_workspace
+
+__all__ = [
+    "Answer",
+    "ClassifierLabeller",
+    "Job",
+    "Labeller",
+    "Output",
+    "Plan",
+    "Review",
+    "Tally",
+    "Workspace",
+    "answer_here",
+    "open_workspace",
+]

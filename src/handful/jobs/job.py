@@ -1,0 +1,96 @@
+"""One table, one labeller, and the steps from the first to a row-by-row answer."""
+
+import hashlib
+import random
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from handful.errors import HandfulError
+from handful.jobs.checkpoint import answer_key
+from handful.jobs.labeller import Answer, Answers, Chunk, Labeller, answer_here
+from handful.jobs.workspace import Workspace
+from handful.tables import Fields, Record, Table
+from handful.tables.columns import Row
+
+CHUNK_ROWS = 128  # enough to fill the engine's packs, and at most half a minute's work to lose
+
+Runner = Callable[[Labeller, Iterable[Chunk]], Iterator[Answers]]
+
+
+class Plan(NamedTuple):
+    distinct: int  # texts
+    answered: int  # of those, by an earlier run
+    labeller_changed: bool  # since that run
+    input_changed: bool
+
+
+class Result(NamedTuple):
+    record: Record
+    row: Row | None  # None, like the answer, if the record has no text
+    answer: Answer | None
+
+
+class Job:
+    """Call `plan`, exhaust `run`, then read `results`."""
+
+    def __init__(
+        self, table: Table, fields: Fields, labeller: Labeller, workspace: Workspace
+    ) -> None:
+        self.table = table
+        self.fields = fields
+        self.labeller = labeller
+        self._checkpoint = workspace.checkpoint
+        self._queue = workspace.queue
+        self._fingerprint = labeller.fingerprint()
+
+    def plan(self) -> Plan:
+        with self.table.file.path.open("rb") as stream:
+            digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        labeller_before = self._checkpoint.swap("labeller", self._fingerprint)
+        input_before = self._checkpoint.swap("input", digest)
+        resumed = not self._checkpoint.is_empty()
+        self._queue.fill(
+            (key, None if resumed and self._checkpoint.get(key) else row)
+            for key, row in self._keyed_rows()
+        )
+        distinct, waiting = self._queue.counts()
+        return Plan(
+            distinct,
+            answered=distinct - waiting,
+            labeller_changed=resumed and labeller_before != self._fingerprint,
+            input_changed=resumed and input_before != digest,
+        )
+
+    def run(self, runner: Runner = answer_here, chunk_rows: int = CHUNK_ROWS) -> Iterator[int]:
+        """Answer the waiting texts. Yields the size of each chunk once it is safely stored."""
+        for answers in runner(self.labeller, self._queue.chunks(chunk_rows)):
+            self._checkpoint.add(answers)
+            yield len(answers)
+
+    def results(self) -> Iterator[Result]:
+        """Every record of the input, in order."""
+        for record in self.table:
+            row = self.fields.row(record)
+            answer = self._checkpoint.get(answer_key(self._fingerprint, row)) if row else None
+            if row and answer is None:
+                raise self._edited()
+            yield Result(record, row, answer)
+        if self.table.was_edited():
+            raise self._edited()
+
+    def _keyed_rows(self) -> Iterator[tuple[bytes, Row]]:
+        for row in filter(None, map(self.fields.row, self.table)):
+            yield answer_key(self._fingerprint, row), row
+
+    def _edited(self) -> HandfulError:
+        return self.table.file.error(
+            "it changed while it was being labelled. Run the same command again; "
+            "the answers for unchanged texts are kept."
+        )
+
+
+def sample_rows(table: Table, fields: Fields, size: int) -> list[Row]:
+    """The same uniform sample on every run, so that a resumed job fits the same classifier."""
+    chosen = set(random.Random(0).sample(range(table.count), min(size, table.count)))
+    rows = (fields.row(record) for index, record in enumerate(table) if index in chosen)
+    return list(filter(None, rows))

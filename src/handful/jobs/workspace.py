@@ -1,0 +1,127 @@
+"""The folder beside the output that holds an unfinished job, and the lock on it."""
+
+import os
+import shutil
+import sqlite3
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from handful.errors import HandfulError
+from handful.jobs.checkpoint import Checkpoint
+from handful.jobs.queue import Queue
+
+SUFFIX = ".unfinished"
+ANSWERS, QUEUE, DRAFT, LOCK = "answers.sqlite", "queue.sqlite", "draft.tmp", "lock"
+
+
+@dataclass
+class Workspace:
+    folder: Path
+    checkpoint: Checkpoint
+    queue: Queue
+
+    @contextmanager
+    def drafting(self, target: Path | None) -> Iterator[Path]:
+        """A path to write to. Only a whole file goes on to `target`, or to standard output."""
+        draft = self.folder / DRAFT
+        yield draft
+        if target is None:
+            with draft.open("rb") as source:
+                shutil.copyfileobj(source, sys.stdout.buffer)
+            sys.stdout.flush()
+        elif is_stream(target):
+            with draft.open("rb") as source, target.open("wb") as stream:
+                shutil.copyfileobj(source, stream)
+        else:
+            _replace(draft, target.resolve())
+
+
+def is_stream(target: Path | None) -> bool:
+    """A device or a pipe is written through. Renaming a file over /dev/null would replace it."""
+    return target is None or (target.exists() and not target.is_file())
+
+
+@contextmanager
+def open_workspace(output: Path | None) -> Iterator[Workspace]:
+    """Hold the output's workspace. It is deleted once the block ends well."""
+    if output is None or is_stream(output):  # with no name to find it by, it cannot be resumed
+        with _explained(output), tempfile.TemporaryDirectory(prefix="handful-") as scratch:
+            yield from _occupy(Path(scratch))
+        return
+    folder = Path(f"{output.resolve()}{SUFFIX}")
+    with _explained(output, folder), _locked(folder, output):
+        yield from _occupy(folder)
+
+
+def _occupy(folder: Path) -> Iterator[Workspace]:
+    worth_keeping = True
+    try:
+        with (
+            closing(Checkpoint(folder / ANSWERS)) as checkpoint,
+            closing(Queue(folder / QUEUE)) as queue,
+        ):
+            try:
+                yield Workspace(folder, checkpoint, queue)
+            except BaseException:
+                worth_keeping = not checkpoint.is_empty()
+                raise
+            worth_keeping = False
+    finally:
+        # The log goes first: a log left behind by a kill must not meet a new database.
+        spent = [] if worth_keeping else [f"{ANSWERS}-wal", ANSWERS]
+        for name in (DRAFT, QUEUE, *spent):
+            (folder / name).unlink(missing_ok=True)
+
+
+@contextmanager
+def _locked(folder: Path, output: Path) -> Iterator[None]:
+    """The system frees this lock when a process dies, so `kill -9` leaves no stale one."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout as error:
+        raise HandfulError(
+            f"Another run is writing {output}. Wait for it, stop it, or choose another output."
+        ) from error
+    try:
+        yield
+    finally:
+        if not (folder / ANSWERS).exists():
+            with suppress(OSError):  # Windows cannot delete an open file
+                (folder / LOCK).unlink()
+        lock.release()
+        with suppress(OSError):  # it still holds answers, or another run has moved in
+            folder.rmdir()
+
+
+@contextmanager
+def _explained(output: Path | None, folder: Path | None = None) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # the reader of standard output has seen enough
+    except (OSError, sqlite3.OperationalError) as error:
+        kept = f" Finished work is kept in {folder}." if folder and folder.is_dir() else ""
+        raise HandfulError(
+            f"Cannot write {output or 'the output'}: {error}. Free some space or check the "
+            f"permissions, and run the same command again.{kept}"
+        ) from error
+    except sqlite3.DatabaseError as error:
+        raise HandfulError(
+            f"The unfinished job in {folder} is damaged ({error}). Delete it to start over."
+        ) from error
+
+
+def _replace(draft: Path, target: Path) -> None:
+    with draft.open("r+b") as stream:
+        os.fsync(stream.fileno())  # or a power cut could leave the name without the content
+    if target.exists():
+        shutil.copymode(target, draft)  # a private file stays private
+    shutil.move(draft, target)  # an atomic rename for the output, which is on the same disk

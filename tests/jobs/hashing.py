@@ -1,0 +1,63 @@
+"""A labeller that needs no model, and a whole job around it.
+
+As a script it labels INPUT into OUTPUT, and prints a line at each step so that a test can time a
+signal by the job's progress.
+"""
+
+import hashlib
+import sys
+from pathlib import Path
+
+from handful import HandfulError
+from handful.jobs import Answer, Job, Output, answer_here, open_workspace
+from handful.tables import find_fields, open_table
+
+
+class HashLabeller:
+    classes = ("even", "odd")
+    extra_columns = ("answered_by",)
+
+    def __init__(self, salt="", stop_after=None):
+        self.salt = salt
+        self.stop_after = stop_after
+        self.seen = []
+
+    def fingerprint(self):
+        return f"hash {self.salt}"
+
+    def answer(self, rows):
+        if self.stop_after is not None and len(self.seen) >= self.stop_after:
+            raise KeyboardInterrupt
+        self.seen += [row["text"] for row in rows]
+        shares = [self.share(row["text"]) for row in rows]
+        return [Answer([share, 1 - share], extras=[self.fingerprint()]) for share in shares]
+
+    def share(self, text):
+        return int.from_bytes(hashlib.sha256(f"{self.salt}{text}".encode()).digest()[:4]) / 2**32
+
+
+def write_rows(path, count, distinct):
+    lines = (f"{n},text {n * 7 % distinct}\n" for n in range(count))
+    path.write_text("id,text\n" + "".join(lines))
+    return path
+
+
+def label(source, target, labeller, runner=answer_here, watch=iter, on_step=lambda name: None):
+    table = open_table(source)
+    with open_workspace(target) as workspace:
+        job = Job(table, find_fields(table, ["text"]), labeller, workspace)
+        on_step("planning")
+        plan = job.plan()
+        for _ in job.run(runner, chunk_rows=10):
+            on_step("answered")
+        with workspace.drafting(target) as draft:
+            on_step("writing")
+            Output(table, labeller).write(draft, target.suffix[1:], watch(job.results()))
+    return plan
+
+
+if __name__ == "__main__":
+    try:
+        label(*map(Path, sys.argv[1:]), HashLabeller(), on_step=lambda x: print(x, flush=True))
+    except HandfulError as error:
+        sys.exit(str(error))
