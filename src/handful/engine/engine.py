@@ -13,6 +13,7 @@ from torch import Tensor
 
 from handful.engine import check, loading
 from handful.engine.disk import DiskCache
+from handful.engine.fusion import fuse
 from handful.engine.head import Head
 from handful.engine.runners import PackedRunner, PlainRunner
 from handful.engine.states import Branches, Request, States
@@ -45,10 +46,11 @@ class Engine:
         self.name = str(folder.resolve()) if folder.is_dir() else os.fspath(model)
         self._options = {"device": device, "dtype": dtype, "pack_size": pack_size, "cache": cache}
         self.model, self.tokenizer = loading.load(self.name, device, dtype)
+        fuse(self.model)
         config = self.model.config.get_text_config()
         self.window = loading.window_of(config)
         self.layer_count: int = config.num_hidden_layers
-        self.revision: str | None = getattr(self.model.config, "_commit_hash", None)
+        self.revision = loading.revision_of(self.name)
         self.checksum = loading.checksum(self.model)
         self.dtype = str(self.model.dtype).removeprefix("torch.")
 
@@ -69,6 +71,10 @@ class Engine:
     def packs(self) -> bool:
         """Whether the model takes the fast path."""
         return self._packs_up_to > 0
+
+    @property
+    def device(self) -> str:
+        return str(self.model.device)
 
     @property
     def tokens_run(self) -> int:

@@ -29,7 +29,7 @@ def load(name: str, device: str | None, dtype: str | torch.dtype | None) -> tupl
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if not tokenizer.encode("a", add_special_tokens=False):
             raise HandfulError(f"The model {name!r} comes without a tokenizer. Save one beside it.")
-        with _no_loading_bar(name):
+        with no_loading_bar(name):
             model = AutoModelForCausalLM.from_pretrained(
                 name, dtype=precision, trust_remote_code=False, **_placement(place)
             )
@@ -57,6 +57,12 @@ def choose_device(device: str | None) -> torch.device:
 def window_of(config: Any) -> int:
     names = ("max_position_embeddings", "max_seq_len", "seq_length")
     return next((n for name in names if (n := getattr(config, name, 0) or 0) > 0), NO_LIMIT)
+
+
+def revision_of(name: str) -> str | None:
+    """The Hub commit that a name was loaded from. A folder has none."""
+    config = None if Path(name).is_dir() else try_to_load_from_cache(name, "config.json")
+    return Path(config).parent.name if isinstance(config, str) else None
 
 
 def checksum(model: PreTrainedModel) -> str:
@@ -141,7 +147,7 @@ def _placement(place: torch.device) -> dict[str, Any]:
 
 
 @contextmanager
-def _no_loading_bar(name: str) -> Iterator[None]:
+def no_loading_bar(name: str) -> Iterator[None]:
     """Hide transformers' progress bars unless there is a download to show."""
     files = ("model.safetensors", "model.safetensors.index.json")
     here = Path(name).is_dir() or any(

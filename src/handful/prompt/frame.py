@@ -12,6 +12,7 @@ from handful.prompt.tokens import Tokeniser
 
 # Some chat templates print today's date, which would change a classifier's answers overnight.
 FROZEN_DATE = datetime(2025, 1, 1)
+_DATE_STAND_IN = "{% macro strftime_now(format) %}\x01{{ format }}\x01{% endmacro %}"
 _SYSTEM, _USER, _ASSISTANT = (f"\x00{role}\x00" for role in ("system", "user", "assistant"))
 
 
@@ -70,8 +71,8 @@ def _render(tokenizer: Any, turns: list[tuple[str, str]]) -> str:
             add_generation_prompt=True,
             enable_thinking=False,
             thinking=False,
-            strftime_now=FROZEN_DATE.strftime,
+            chat_template=_DATE_STAND_IN + tokenizer.get_chat_template(),
         )
     except TemplateError:  # how a template refuses a role
         return ""
-    return text
+    return re.sub("\x01(.*?)\x01", lambda found: FROZEN_DATE.strftime(found[1]), text)

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from handful.engine import Engine, Request
 from handful.engine.tree import Tokens
+from handful.errors import HandfulError
 from handful.prompt.frame import Frame
 from handful.prompt.template import Row, Template
 from handful.prompt.tokens import Tokeniser
@@ -42,7 +43,7 @@ class Prompter:
         self.stop = self.template.suffix or self.frame.stop
         self._form = self.template.channel if label_first else self.template.direct
         self._encode_context = lru_cache(maxsize=16)(tokeniser.encode)
-        self._answers = self._terminated_if_ambiguous()
+        self._answers, self.label_tokens = self._labels()
 
     def context(self, demonstrations: Sequence[Shown]) -> str:
         """Everything that stands before the query."""
@@ -76,11 +77,23 @@ class Prompter:
     def length(self, context: str) -> int:
         return len(self._encode_context(context))
 
-    def _terminated_if_ambiguous(self) -> list[str]:
-        """If one label's tokens start another's, the longer could never win without an ending."""
-        if self.label_first or not self.words:
-            return self.words
-        text = self.questions(dict.fromkeys(self.template.fields, "x"))[0]
-        _, labels = self.tokeniser.split(text, self.tokeniser.encode(text), self.words)
-        ambiguous = any(b[: len(a)] == a for a, b in pairwise(sorted(labels)))
-        return [word + self.stop for word in self.words] if ambiguous else self.words
+    def _labels(self) -> tuple[list[str], tuple[Tokens, ...]]:
+        """The texts that are scored, and their tokens after an ordinary query."""
+        if not self.words:
+            return [""], ()
+        row = dict.fromkeys(self.template.fields, "x")
+        text = self.frame.asked(self.template.direct(row, "")[0])
+        known = self.tokeniser.encode(text)
+        _, tokens = self.tokeniser.split(text, known, self.words)
+        if self.label_first or not any(b[: len(a)] == a for a, b in pairwise(sorted(tokens))):
+            return self.words, tokens
+        # One label starts another, so the longer could never win unless the end is scored too.
+        ended = [word + self.stop for word in self.words]
+        _, tokens = self.tokeniser.split(text, known, ended)
+        for (a, one), (b, other) in pairwise(sorted(zip(tokens, self.words, strict=True))):
+            if a == b:
+                raise HandfulError(
+                    f"This model's tokenizer reads the label words {one!r} and {other!r} alike. "
+                    "Give each its own with label_words (--label-word)."
+                )
+        return ended, tokens

@@ -51,7 +51,10 @@ class Template:
     def channel(self, row: Row, word: str) -> tuple[str, str]:
         """The same with the label's line moved first, so that the input is the answer."""
         closing, newline, opening = self.cue.rpartition("\n")
-        if newline and not opening.strip():  # the label stands on a line of its own, under its name
+        if not newline:  # all on one line, where punctuation before the first space ends the input
+            closing = re.split(r"[\s\w]", opening)[0]
+            opening = opening.removeprefix(closing)
+        elif not opening.strip():  # the label stands on a line of its own, under its name
             closing, _, name = closing.rpartition("\n")
             opening = f"{name}\n{opening}"
         lead = self._parts[0][0]

@@ -1,0 +1,1 @@
+"""Which examples go into the prompt."""
