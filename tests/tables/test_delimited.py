@@ -109,6 +109,8 @@ def test_repeated_and_unnamed_columns_are_kept(read):
         ('text,label\nfine,a\n"never closed,b\nmore,c\n', "line 3: .*quotation mark"),
         ("text,label\nПривет всем,a\n".encode("cp1251"), "line 2 is not UTF-8.*--encoding"),
         ("text,label\ncafé,a\n".encode() + b"caf\xe9,b\n", "line 3 is not UTF-8"),
+        ("text,label\nbyło miło,a\n".encode("cp1250"), "--encoding"),
+        pytest.param("text," * 20_000, "more columns than the limit", id="wide"),
         ("", "empty"),
         (b"\xd0\xcf\x11\xe0 and so on", r"\.xls"),
         (b"\x1f\x8b\x08\x00", "compressed"),

@@ -86,6 +86,8 @@ def test_json_keeps_its_numbers_nesting_and_absent_keys(tmp_path):
         '{"text": "a"}\r\n\r\n{"text": "b"}',
         '\ufeff[{"text": "a"},\n{"text": "b"}]',
         '["a", "b"]',
+        '{\n"text": ["a", "b"]}',
+        '{\n"text": {"0": "a", "1": "b"}}',
         '{\n"count": 2,\n"data": [{"text": "a"}, {"text": "b"}]}',
         '{"data": [\n{"text": "a"},\n{"text": "b"}\n]}',
     ],
@@ -196,6 +198,7 @@ def test_what_a_sheet_cannot_hold_is_refused():
 def test_plain_text_is_a_row_a_line(tmp_path):
     path = written(tmp_path / "rows.txt", 'Hello, world\r\n\r\n"Quoted", it said\r\n\r\n')
     assert cells(path) == [{"text": "Hello, world"}, {"text": ""}, {"text": '"Quoted", it said'}]
+    assert len(cells(written(path, "Question, please help\nThanks, bye\n"))) == 2
 
 
 @pytest.mark.parametrize("format", [*TABLES, "txt"])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from handful.errors import HandfulError, listing
 from handful.tables.cells import as_text, is_blank, well_formed
@@ -10,9 +11,10 @@ from handful.tables.model import Record, Table
 from handful.tables.names import LABEL_NAMES, TEXT_NAMES, is_one_of, plain, words
 
 Row = dict[str, str]
+Test = Callable[[str], bool]  # of a column, by its name
 
-# Two words in a row, or a run of a script that is written without spaces.
-_PROSE = re.compile(r"[^\W\d_]\S*\s+\S*[^\W\d_]|[\u0e00-\u0e7f\u3040-\u9fff]{5}")
+# Three words in a row, or a run of a script that is written without spaces.
+_PROSE = re.compile(r"[^\W\d_]\S*\s+\S+\s+\S*[^\W\d_]|[\u0e00-\u0e7f\u3040-\u9fff]{5}")
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ def find_fields(
         named = ()  # the same names in another order must not swap the fields
     for names in filter(None, (named, fields)):
         found = [column for name in names if (column := find_column(table, name)) is not None]
-        if len(found) == len(fields):
+        unclear = names is not named and len(fields) == 1 and table.source.repeated & set(found)
+        if len(found) == len(fields) and not unclear:
             return Fields(dict(zip(fields, found, strict=True)))
     if len(fields) > 1:
         raise table.file.error(
@@ -78,45 +81,29 @@ def find_label(table: Table, named: str | None = None, text: Iterable[str] = ())
         and not {"predicted", "suggested", "confidence"} & set(words(name))
         and not name.startswith("p_")
     ]
-    return _only(
-        table,
-        others,
-        [
-            lambda name: plain(name) == "label",
-            lambda name: is_one_of(name, LABEL_NAMES),
-            lambda name: _ends_in(name, LABEL_NAMES),
-            lambda name: _has_a_header(table, name) and _repeats(table, name),
-        ],
-        "the labels. Name it with --label-column",
-    )
+    tests = [*_name_tests("label", LABEL_NAMES), _by_content(table, partial(_repeats, table))]
+    return _only(table, others, tests, "the labels. Name it with --label-column")
 
 
 def _guess_text(table: Table, label: str | None) -> str:
     others = [name for name in table.columns if name != label]
-    return _only(
-        table,
-        others,
-        [
-            lambda name: plain(name) == "text",
-            lambda name: is_one_of(name, TEXT_NAMES),
-            lambda name: _ends_in(name, TEXT_NAMES),
-            lambda name: (
-                _has_a_header(table, name) and (len(others) == 1 or _is_prose(table, name))
-            ),
-        ],
-        "the text. Name it with --text-column, once for each if there are several",
-    )
+
+    def fits(name: str) -> bool:
+        is_text = table.columns[name].kinds <= {str}
+        return is_text and (len(others) == 1 or _is_prose(table, name))
+
+    tests = [*_name_tests("text", TEXT_NAMES), _by_content(table, fits)]
+    fix = "the text. Name it with --text-column, once for each if there are several"
+    return _only(table, others, tests, fix)
 
 
-def _only(
-    table: Table, candidates: list[str], tests: list[Callable[[str], bool]], what_and_fix: str
-) -> str:
+def _only(table: Table, candidates: list[str], tests: list[Test], what_and_fix: str) -> str:
     """The strongest test that any column passes must leave just one."""
     passed = next(filter(None, (list(filter(test, candidates)) for test in tests)), [])
-    if len(passed) == 1:
+    if len(passed) == 1 and passed[0] not in table.source.repeated:
         return passed[0]
     hint = ""
-    if table.format in ("csv", "tsv", "xlsx") and not passed:
+    if _header_was_guessed(table) and not passed:
         flag = table.file.flag("header-row")
         hint = f" If those are not the names, set {flag} to the header's row, or to 0 for none."
     raise table.file.error(
@@ -124,23 +111,30 @@ def _only(
     )
 
 
-def _ends_in(name: str, known: frozenset[str]) -> bool:
-    """As `Customer message` does. A longer name may be the first row of a headerless file."""
-    return len(words(name)) == 2 and is_one_of(words(name)[-1], known)
+def _name_tests(usual: str, known: frozenset[str]) -> list[Test]:
+    return [
+        lambda name: plain(name) == usual,
+        lambda name: is_one_of(name, known),
+        # Such as "Customer message". A longer name may be the first row of a headerless file.
+        lambda name: len(words(name)) == 2 and is_one_of(words(name)[1], known),
+    ]
 
 
-def _has_a_header(table: Table, name: str) -> bool:
-    """False if the first row may be data, which a guess would then lose in silence."""
-    if table.format not in ("csv", "tsv", "xlsx") or table.file.layout.header_row is not None:
-        return True
-    looks_like_data = (n.isdigit() or n in _values(table, n) for n in table.columns)
-    return bool(re.fullmatch(r"\w+( \w+)?", name)) and not any(looks_like_data)
+def _by_content(table: Table, test: Test) -> Test:
+    """Content decides only under a real header. A first row of data would be lost in silence."""
+    if not _header_was_guessed(table):
+        return test
+    may_be_data = any(name.isdigit() or name in _values(table, name) for name in table.columns)
+    return lambda name: not may_be_data and name.isidentifier() and test(name)
+
+
+def _header_was_guessed(table: Table) -> bool:
+    return table.format in ("csv", "tsv", "xlsx") and table.file.layout.header_row is None
 
 
 def _is_prose(table: Table, name: str) -> bool:
     values = _values(table, name)
-    prose = sum(bool(_PROSE.search(value[:200])) for value in values)
-    return table.columns[name].kinds == {str} and prose > len(values) / 2
+    return sum(bool(_PROSE.search(value[:200])) for value in values) > len(values) / 2
 
 
 def _repeats(table: Table, name: str) -> bool:

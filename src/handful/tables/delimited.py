@@ -48,10 +48,8 @@ class Reading:
 def read(file: File) -> Source:
     dialect = _settle_quotes(file, best_reading(file).dialect)
     header = grid.find_header(_sample(file, dialect), file)
-    notes = [*encoding_notes(file, dialect.encoding), *header.notes]
-    return Source(
-        lambda: _records(file, dialect, header), "line", header.columns(), header.unnamed, notes
-    )
+    notes = encoding_notes(file, dialect.encoding)
+    return header.source(lambda: _records(file, dialect, header), "line", notes)
 
 
 def write(
@@ -69,11 +67,9 @@ def best_reading(file: File) -> Reading:
     if given := file.layout.delimiter or (hint and hint[1]):
         return _try(file, Dialect(encoding, given))
     readings = [_try(file, Dialect(encoding, delimiter)) for delimiter in DELIMITERS]
+    single = _try(file, Dialect(encoding, "\t" if file.path.suffix == ".tsv" else ONE_COLUMN))
     # A comma inside an unquoted one-column file must not make its header look like a title.
-    single = _try(file, Dialect(encoding, ONE_COLUMN))
-    tables = [
-        r for r in readings if r.plausible and (r.familiar or not single.familiar or r.fit > 0.9)
-    ]
+    tables = [r for r in readings if r.plausible and (r.familiar or not single.familiar)]
     return max(tables, key=lambda r: (r.familiar, r.fit, -r.titles, r.width), default=single)
 
 

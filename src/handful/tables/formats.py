@@ -1,5 +1,6 @@
 """The table of formats, and which one a file is in."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -36,6 +37,7 @@ FORMATS = {
 
 _BY_SUFFIX = {suffix: name for name, entry in FORMATS.items() for suffix in entry.suffixes}
 _BY_SIGNATURE = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}
+_JSON_OPENING = re.compile(r'\s*((?P<row>\{\s*")|\[\s*[{"]|[\[{]\s*$)')
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as plain .xlsx.",
     b"\x1f\x8b": "compressed. Unpack it, or pipe it in: gunzip -c FILE | handful label - ...",
@@ -74,17 +76,17 @@ def output_format(path: Path | None, named: str | None, source: str) -> str:
 
 
 def _text_format(file: File, named_txt: bool) -> str:
-    first = next(filter(str.strip, read_lines(file, find_encoding(file))), "").strip()
-    if first == "{" or first.replace(" ", "").startswith(('{"', "[{", '["')) or first == "[":
-        return "jsonl" if first.startswith('{"') else "json"
+    first = next(filter(str.strip, read_lines(file, find_encoding(file))), "")
+    if opening := _JSON_OPENING.match(first):
+        return "jsonl" if opening["row"] else "json"
     reading = delimited.best_reading(file)
     tabs = reading.dialect.delimiter == "\t"
-    if file.layout.delimiter or file.layout.header_row:
+    # Sentences have commas too, but with a space after them, and not one on every line.
+    regular = reading.width > 1 and reading.fit == 1 and not reading.dialect.padded
+    if file.layout.delimiter or file.layout.header_row or reading.familiar > 1:
         is_table = True
-    elif named_txt:  # sentences have commas too, so here a table must prove itself
-        regular = reading.width > 1 and reading.fit == 1
-        is_table = reading.familiar > 1 or (regular and (tabs or reading.familiar > 0))
+    elif named_txt:
+        is_table = regular and (tabs or reading.familiar > 0)
     else:
-        regular = reading.width > 1 and reading.fit == 1 and not reading.dialect.padded
-        is_table = regular or (reading.familiar > 0 and (reading.width > 1 or not reading.titles))
+        is_table = regular or (reading.familiar > 0 and not reading.dialect.padded)
     return ("tsv" if tabs else "csv") if is_table else "txt"

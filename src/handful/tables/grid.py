@@ -1,12 +1,14 @@
 """Finding the header in rows of cells, for delimited text and for spreadsheets alike."""
 
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
 from handful.tables.cells import as_text, is_blank
-from handful.tables.model import Column, File
+from handful.tables.limits import MAX_COLUMNS, TOO_WIDE
+from handful.tables.model import Column, File, Record, Source
 from handful.tables.names import LABEL_NAMES, TEXT_NAMES, is_one_of, plain, unused
 
 SAMPLE_ROWS = 200
@@ -26,14 +28,19 @@ class Line(NamedTuple):
         return all(map(is_blank, self.cells))
 
 
-class Header(NamedTuple):
+@dataclass
+class Header:
     number: int  # 0 if the file has none
-    names: list[str]  # all different
-    unnamed: set[str]
-    notes: list[str]
+    names: list[str] = field(default_factory=list)  # all different
+    unnamed: set[str] = field(default_factory=set)
+    repeated: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
 
-    def columns(self) -> dict[str, Column]:
-        return {name: Column() for name in self.names}
+    def source(
+        self, records: Callable[[], Iterator[Record]], unit: str, notes: list[str]
+    ) -> Source:
+        columns = {name: Column() for name in self.names}
+        return Source(records, unit, columns, self.unnamed, self.repeated, [*notes, *self.notes])
 
 
 def sample(lines: Iterable[Line]) -> list[Line]:
@@ -70,13 +77,15 @@ def header_line(lines: Sequence[Line], file: File) -> Line | None:
 def find_header(lines: Sequence[Line], file: File) -> Header:
     if file.layout.header_row == 0:
         width = len(lines[0].cells) if lines else 1
-        return Header(0, ["text"] if width == 1 else list(map(numbered, range(width))), set(), [])
+        return Header(0, ["text"] if width == 1 else list(map(numbered, range(width))))
     line = header_line(lines, file)
     if line is None:
         if not lines:
             raise file.error("the file is empty.")
         flag = f"{file.flag('header-row')} {file.layout.header_row}"
         raise file.error(f"{flag} names a row that is empty or is not near the top.")
+    if len(line.cells) > MAX_COLUMNS:
+        raise file.error(TOO_WIDE, f"row {line.number}")
     header = _name_columns(line)
     if line is not lines[0] and file.layout.header_row is None:
         flag = file.flag("header-row")
@@ -89,7 +98,7 @@ def numbered(index: int) -> str:
 
 
 def _name_columns(line: Line) -> Header:
-    header = Header(line.number, [], set(), [])
+    header = Header(line.number)
     given = [as_text(cell).strip() for cell in line.cells]
     taken, seen = set(given), set()
     for index, name in enumerate(given):
@@ -97,6 +106,7 @@ def _name_columns(line: Line) -> Header:
             renamed = unused(name or numbered(index), taken)
             taken.add(renamed)
             if name:
+                header.repeated.add(name)
                 header.notes.append(f"a second column {name!r} is read as {renamed!r}")
         else:
             renamed = name  # the first blank name stays blank, as pandas writes it over its index

@@ -69,7 +69,19 @@ def _document_items(file: File, encoding: str, notes: list[str]) -> list[Any]:
         if len(keys) == 1:
             notes.append(f"the rows are the array under {keys[0]!r}")
             return list(document[keys[0]])
+        if rows := _transposed(document):
+            return rows
     raise file.error('cannot tell which part holds the rows. Write them as [{"text": ...}, ...].')
+
+
+def _transposed(document: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """Rows from an object of columns: arrays, or objects keyed by row number as pandas writes."""
+    columns = [dict(enumerate(c)) if isinstance(c, list) else c for c in document.values()]
+    if not all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
+        return None
+    if not all(str(key).isdigit() for key in columns[0]):
+        return None
+    return [dict(zip(document, (c[key] for c in columns), strict=True)) for key in columns[0]]
 
 
 def _is_rows(value: Any) -> bool:

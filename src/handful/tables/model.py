@@ -60,6 +60,7 @@ class Source:
     unit: str  # what Record.number counts: "line", "row" or "item"
     columns: dict[str, Column] = field(default_factory=dict)  # records may bring more
     unnamed: set[str] = field(default_factory=set)  # columns to drop if they prove empty
+    repeated: set[str] = field(default_factory=set)  # names that the header has twice
     notes: list[str] = field(default_factory=list)  # choices that the user should know of
 
 

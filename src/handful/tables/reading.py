@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from handful.errors import HandfulError
 from handful.tables.cells import as_text, is_blank
 from handful.tables.formats import FORMATS, input_format
-from handful.tables.limits import MAX_CELL, MAX_COLUMNS
+from handful.tables.limits import MAX_CELL, MAX_COLUMNS, TOO_WIDE
 from handful.tables.model import Column, File, Layout, Record, Table
 
 HEAD_ROWS = 200
@@ -64,8 +64,7 @@ def _survey(file: File, format: str) -> Table:
                     f"{source.unit} {record.number}",
                 )
         if len(columns) > MAX_COLUMNS:
-            problem = f"more columns than the limit of {MAX_COLUMNS:,}. Remove some."
-            raise file.error(problem, f"{source.unit} {record.number}")
+            raise file.error(TOO_WIDE, f"{source.unit} {record.number}")
         if count <= HEAD_ROWS:
             head.append(record)
     kept = {name: c for name, c in columns.items() if c.kinds or name not in source.unnamed}

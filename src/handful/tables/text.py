@@ -14,9 +14,10 @@ from handful.tables.limits import MAX_LINE
 from handful.tables.model import File
 
 # Any bytes decode as Windows-1252. Western text has few accents in a row; other scripts read as
-# runs of them, and UTF-8 as pairs such as "Ã©".
+# runs of them, UTF-8 as pairs such as "Ã©", and Polish as signs such as "³" inside words.
 _NOT_WESTERN = re.compile(
     rb"[\xc0-\xff]{4}|[\x80-\xff]{6}|[\xc2\xc3][\x80-\xbf]|\xe2\x80|[\x81\x8d\x8f\x90\x9d]"
+    rb"|[a-z][\xb3\xb9\xbf][a-z\xe0-\xff]"
 )
 _BLOCK = 1 << 20
 

@@ -31,10 +31,7 @@ _ESCAPED = re.compile("_x(00[01][0-9A-F]|FFF[EF])_")
 def read(file: File) -> Source:
     sheet, notes = _choose_sheet(file)
     header = grid.find_header(grid.sample(_lines(file, sheet)), file)
-    notes += header.notes
-    return Source(
-        lambda: _records(file, sheet, header), "row", header.columns(), header.unnamed, notes
-    )
+    return header.source(lambda: _records(file, sheet, header), "row", notes)
 
 
 def check(columns: Mapping[str, Column], count: int) -> None:
