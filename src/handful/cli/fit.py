@@ -18,7 +18,6 @@ from handful.cli.inputs import (
     text_fields,
 )
 from handful.cli.options import classifier_options
-from handful.errors import HandfulError
 from handful.jobs.job import sample_rows
 from handful.tables import Examples, Fields, Layout, Table
 
@@ -61,13 +60,7 @@ def command(
     tables = [read_table(unlabelled, unlabelled_layout, columns)] if unlabelled else []
     examples = read_examples(paths, layout, columns, beside=tables)
     rows = (tables[0], text_fields(tables[0], columns)) if tables else None
-    classifier = fit_classifier(settings, examples, rows)
-    try:
-        classifier.save(output)
-    except OSError as error:
-        raise HandfulError(
-            f"Cannot write {output}: {error}. Free some space, or choose another folder."
-        ) from error
+    fit_classifier(settings, examples, rows).save(output)
     say(f"Saved the classifier in {output}.")
 
 
@@ -81,7 +74,8 @@ def fit_classifier(
     rows = None
     if unlabelled and classifier.wants_unlabelled():
         rows = sample_rows(*unlabelled, UNLABELLED_ROWS) or None
-    with _bar() as classifier.progress:
+    with _bar() as show:
+        classifier.progress = show
         classifier.fit(examples.rows, examples.labels, unlabelled=rows)
     classifier.progress = None
     say(classifier.summary())

@@ -3,7 +3,7 @@
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -60,6 +60,7 @@ class ClassifierLabeller:
 
     classifier: "FewShotClassifier"
     extra_columns: Sequence[str] = ()
+    _warm: bool = field(default=False, init=False)
 
     @property
     def classes(self) -> Sequence[Label]:
@@ -69,6 +70,11 @@ class ClassifierLabeller:
         return self.classifier.fingerprint()
 
     def answer(self, rows: Sequence[Row]) -> list[Answer]:
+        if not self._warm:
+            # The first call also computes the shared context, which shifts the rounding of its
+            # rows. Spent on a dummy, it leaves a resumed run with the digits of an unbroken one.
+            self.classifier.predict_proba([dict.fromkeys(self.classifier.fields_, "a")])
+            self._warm = True
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", TruncationWarning)
             probabilities = self.classifier.predict_proba(rows)
