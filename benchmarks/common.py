@@ -52,6 +52,10 @@ class Results:
         lines = self.path.read_text().splitlines() if self.path.exists() else []
         return [r for r in map(json.loads, lines) if key.items() <= r.items()]
 
+    def remove(self, **key: Any) -> None:
+        kept = [record for record in self.find() if not key.items() <= record.items()]
+        self.path.write_text("".join(json.dumps(record) + "\n" for record in kept))
+
     def add(self, **record: Any) -> None:
         line = json.dumps(
             {k: round(v, 4) if isinstance(v, float) else v for k, v in record.items()}

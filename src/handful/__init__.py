@@ -9,14 +9,23 @@ from handful.registry import METHODS
 if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier
     from handful.engine import Engine
+    from handful.generation import FewShotGenerator
 
 __version__ = "0.1.0"
-__all__ = ["Engine", "FewShotClassifier", "HandfulError", "HandfulWarning", "TruncationWarning"]
+__all__ = [
+    "Engine",
+    "FewShotClassifier",
+    "FewShotGenerator",
+    "HandfulError",
+    "HandfulWarning",
+    "TruncationWarning",
+]
 
 # Loaded on first use, so that importing the package does not import torch.
 _LAZY = {
     "Engine": "engine",
     "FewShotClassifier": "classifier",
+    "FewShotGenerator": "generation",
     **{entry.class_name: entry.module for axis in METHODS.values() for entry in axis.values()},
 }
 

@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +17,7 @@ from handful.engine import Engine
 from handful.errors import HandfulError, HandfulWarning, TruncationWarning, listing
 from handful.examples import Pool
 from handful.explanation import Explanation, explain
-from handful.method import Task
+from handful.method import Task, check_number
 from handful.planner import Planner
 from handful.prompt.prompter import Prompter
 from handful.prompt.template import Row, Template, label_words
@@ -104,12 +103,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         engine = self._engine()
         scorer = self._make_scorer(fitted, engine)
         methods.select.fit(scorer.task)
-        if not scorer.planner.per_query and (dropped := scorer.planner.shared.dropped):
-            kept = len(scorer.planner.shared.contexts[0])
-            _warn(
-                f"Only {kept} of {kept + dropped} demonstrations fit in the model's window of "
-                f"{engine.window} tokens beside a query, so {dropped} were dropped."
-            )
+        scorer.planner.warn_of_dropped()
         methods.calibration.fit(scorer, corpus)
         self._adopt(fitted, engine)  # only now, so that a failed fit leaves the last one whole
         self._scorer = scorer
@@ -295,8 +289,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _whole(name: str, value: Any) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 0:
-        raise HandfulError(f"{name} must be a whole number, 0 or more, not {value!r}.")
+    check_number(name, value, whole=True)
     return int(value)
 
 

@@ -36,11 +36,10 @@ class Pool:
     def __init__(self, rows: Sequence[Row], labels: Sequence[int] | np.ndarray) -> None:
         self.rows, self.labels = list(rows), np.asarray(labels)
         self.class_count = int(self.labels.max()) + 1
-        self.by_class: list[list[int]] = [
-            np.flatnonzero(self.labels == label).tolist() for label in range(self.class_count)
-        ]
+        self.by_class: list[list[int]] = [[] for _ in range(self.class_count)]
         self._copies: dict[tuple[str, ...], list[int]] = {}
         for index, row in enumerate(self.rows):
+            self.by_class[self.labels[index]].append(index)
             self._copies.setdefault(_essence(row), []).append(index)
 
     def __len__(self) -> int:

@@ -43,13 +43,7 @@ class Method(BaseEstimator):
         return {k: v for k, v in vars(self).items() if not k.startswith("_")}  # those are caches
 
     def _check_number(self, option: str, least: float = 0, whole: bool = False) -> None:
-        value = getattr(self, option)
-        right_type = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-        if not right_type or not least <= value < math.inf:
-            kind = "a whole number" if whole else "a number"
-            raise HandfulError(
-                f"{type(self).__name__}'s {option} must be {kind}, {least} or more, not {value!r}."
-            )
+        check_number(f"{type(self).__name__}'s {option}", getattr(self, option), least, whole)
 
     def _check_choice(self, option: str, choices: Collection[Any]) -> None:
         if (value := getattr(self, option)) not in choices:
@@ -57,3 +51,10 @@ class Method(BaseEstimator):
                 f"{type(self).__name__}'s {option} cannot be {value!r}. "
                 f"Choose from: {listing([choice for choice in choices if choice is not None])}."
             )
+
+
+def check_number(name: str, value: Any, least: float = 0, whole: bool = False) -> None:
+    right_type = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not right_type or not least <= value < math.inf:
+        kind = "a whole number" if whole else "a number"
+        raise HandfulError(f"{name} must be {kind}, {least} or more, not {value!r}.")

@@ -1,10 +1,12 @@
 """Decides what the model is shown for each row: which contexts, and how much of the row."""
 
+import warnings
 from collections.abc import Callable, Set
 from dataclasses import dataclass
 from functools import cached_property
 
 from handful.engine import Request
+from handful.errors import HandfulWarning
 from handful.examples import Context, seeded
 from handful.method import Task
 from handful.prompt import window
@@ -59,6 +61,16 @@ class Planner:
     def is_shown(self, example: int) -> bool:
         """Whether the shared contexts hold this example or a copy of it."""
         return not self.per_query and example in self._folds
+
+    def warn_of_dropped(self) -> None:
+        if not self.per_query and (dropped := self.shared.dropped):
+            kept = len(self.shared.contexts[0])
+            warnings.warn(
+                f"Only {kept} of {kept + dropped} demonstrations fit in the model's window of "
+                f"{self.task.prompter.window} tokens beside a query, so {dropped} were dropped.",
+                HandfulWarning,
+                stacklevel=3,
+            )
 
     def under(self, plan: Plan, row: Row) -> Query:
         """The row under these contexts, shortened if it must be."""

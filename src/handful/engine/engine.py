@@ -76,6 +76,12 @@ class Engine:
     def device(self) -> str:
         return str(self.model.device)
 
+    @functools.cached_property
+    def end_tokens(self) -> set[int]:
+        """The tokens at which the model's own generation stops."""
+        ends = getattr(self.model.generation_config, "eos_token_id", None)
+        return {*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id} - {None}
+
     @property
     def tokens_run(self) -> int:
         """How many tokens have gone through the model for callers."""

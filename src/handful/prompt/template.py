@@ -38,11 +38,11 @@ class Template:
         self.suffix = parts[-1][0] if at + 1 < len(parts) else ""  # after the label
 
     @classmethod
-    def default(cls, fields: Sequence[str]) -> "Template":
+    def default(cls, fields: Sequence[str], text: str = "Text", label: str = "Label") -> "Template":
         """One line a field, and one for the label."""
-        names = ["Text"] if len(fields) == 1 else [_words(f).capitalize() for f in fields]
+        names = [text] if len(fields) == 1 else [_words(f).capitalize() for f in fields]
         lines = [f"{name}: {{{field}}}" for name, field in zip(names, fields, strict=True)]
-        return cls("\n".join([*lines, "Label: {label}"]))
+        return cls("\n".join([*lines, label + ": {label}"]))
 
     def direct(self, row: Row, word: str) -> tuple[str, str]:
         """The example as a question and its answer: the input, then the label."""
@@ -63,6 +63,11 @@ class Template:
 
     def _body(self, row: Row) -> str:
         return "".join(literal + row[name] for literal, name in self._parts)
+
+
+def with_label_field(text: str) -> str:
+    """A template for generation may say `{output}` for `{label}`."""
+    return text if "{label}" in text else text.replace("{output}", "{label}")
 
 
 def label_words(classes: Sequence[Hashable], given: Mapping[Hashable, str] | None) -> list[str]:

@@ -1,0 +1,193 @@
+"""Other ways to score labels after prompts. speed.py runs this, maybe in another environment.
+
+A peer takes a model and the labels, and returns a function from prompts to label log-scores.
+"""
+
+import json
+import os
+import resource
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Scorer = Callable[[list[str]], Any]  # [prompts, labels]
+
+
+def load(name: str) -> tuple[Any, Any]:
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    torch.set_grad_enabled(False)
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    return model.eval(), AutoTokenizer.from_pretrained(name)
+
+
+def one_pass(name: str, labels: list[str]) -> Scorer:
+    """The whole prompt again for each label, as in OpenICL and the ICCD authors' code."""
+    model, tokenizer = load(name)
+
+    def score(prompt: str, label: str) -> float:
+        start = len(tokenizer.encode(prompt))
+        tokens = tokenizer(prompt + label, return_tensors="pt").input_ids
+        log_p = model(tokens, use_cache=False).logits[0, start - 1 : -1].log_softmax(dim=1)
+        return float(log_p.gather(1, tokens[0, start:, None]).sum())
+
+    return lambda prompts: [[score(prompt, label) for label in labels] for prompt in prompts]
+
+
+def cached_prefix(name: str, labels: list[str]) -> Scorer:
+    """A careful hand-written loop: one cache, cropped back to what the next prompt shares."""
+    import inspect
+
+    import torch
+    from transformers import DynamicCache
+
+    model, tokenizer = load(name)
+    keyword = (
+        "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+    )
+    cache, cached = DynamicCache(config=model.config), []
+
+    def log_p(tokens: list[int], last: int) -> Any:
+        nonlocal cached
+        same = min(shared(cached, tokens), len(tokens) - last)
+        if len(cached) > same:
+            cache.crop(same - len(cached))
+        output = model(torch.tensor([tokens[same:]]), logits_to_keep=last, **{keyword: cache})
+        cached = tokens
+        return output.logits[0].log_softmax(dim=1).numpy()
+
+    return partial(by_branches, log_p, tokenizer.encode, labels)
+
+
+def llama_cpp(name: str, labels: list[str], precision: str) -> Scorer:
+    """llama.cpp through llama-cpp-python, reusing its cache wherever prompts start alike.
+
+    Put the model, as llama.cpp's own script converts it, in $GGUF_F32 and $GGUF_Q8.
+    """
+    import llama_cpp as cpp
+    from scipy.special import log_softmax
+
+    threads = {"n_threads": os.cpu_count(), "n_threads_batch": os.cpu_count()}
+    path = os.environ[f"GGUF_{precision}"]
+    llama = cpp.Llama(path, n_ctx=2048, n_batch=2048, verbose=False, **threads)
+    batch, cached = cpp.llama_batch_init(2048, 0, 1), []
+
+    def log_p(tokens: list[int], last: int) -> Any:
+        nonlocal cached
+        same = min(shared(cached, tokens), len(tokens) - last)
+        cpp.llama_memory_seq_rm(cpp.llama_get_memory(llama.ctx), 0, same, -1)
+        batch.n_tokens = count = len(tokens) - same
+        for i in range(count):
+            batch.token[i], batch.pos[i], batch.logits[i] = (
+                tokens[same + i],
+                same + i,
+                i >= count - last,
+            )
+            batch.n_seq_id[i], batch.seq_id[i][0] = 1, 0
+        if cpp.llama_decode(llama.ctx, batch):
+            raise RuntimeError("llama_decode failed")
+        cached = tokens
+        logits = np.ctypeslib.as_array(cpp.llama_get_logits(llama.ctx), (last, llama.n_vocab()))
+        return log_softmax(logits, axis=1)
+
+    return partial(by_branches, log_p, lambda text: llama.tokenize(text.encode()), labels)
+
+
+def by_branches(log_p: Callable, encode: Callable, labels: list[str], prompts: list[str]) -> Any:
+    """One call a prompt, and one more for each label of several tokens."""
+    endings, scores = [encode(label) for label in labels], []
+    for prompt in prompts:
+        tokens = encode(prompt)
+        row = log_p(tokens, 1)[0][[ending[0] for ending in endings]]
+        for i, ending in enumerate(endings):
+            if rest := ending[1:]:
+                row[i] += log_p(tokens + ending[:-1], len(rest))[range(len(rest)), rest].sum()
+        scores.append(row)
+    return scores
+
+
+def lm_eval(name: str, labels: list[str]) -> Scorer:
+    from lm_eval.api.instance import Instance
+    from lm_eval.models.huggingface import HFLM
+
+    model = HFLM(name, device="cpu", dtype="float32")
+
+    def score(prompts: list[str]) -> Any:
+        asked = [Instance("loglikelihood", {}, (p, label), 0) for p in prompts for label in labels]
+        found = model.loglikelihood(asked, disable_tqdm=True)
+        return np.reshape([log_p for log_p, _ in found], (len(prompts), -1))
+
+    return score
+
+
+def skorch(name: str, labels: list[str]) -> Scorer:
+    """Its FewShotClassifier, given our prompts whole, since it words examples in its own way."""
+    from skorch.llm import FewShotClassifier
+
+    class GivenPrompts(FewShotClassifier):
+        def get_prompt(self, text: str) -> str:
+            return text
+
+    model, tokenizer = load(name)
+    fitted = GivenPrompts(model=model, tokenizer=tokenizer).fit(labels, labels)
+    order = [list(fitted.classes_).index(label) for label in labels]
+    return lambda prompts: np.log(fitted.predict_proba(prompts))[:, order]
+
+
+class Peer(NamedTuple):
+    make: Callable[[str, list[str]], Scorer]
+    caches: bool = False
+
+
+PEERS = {
+    "one-pass": Peer(one_pass),
+    "cached-prefix": Peer(cached_prefix, caches=True),
+    "lm-eval": Peer(lm_eval),
+    "skorch": Peer(skorch),
+    "llama.cpp-f32": Peer(partial(llama_cpp, precision="F32"), caches=True),
+    "llama.cpp-q8": Peer(partial(llama_cpp, precision="Q8"), caches=True),
+}
+
+
+def shared(a: list[int], b: list[int]) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(a, b, strict=False)))
+
+
+def peak_megabytes() -> int:
+    status = Path("/proc/self/status")
+    if status.exists():  # on Linux, getrusage would count the parent's peak too
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) // 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 2**20
+
+
+def main(name: str, path: Path) -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+    workload = json.loads(path.read_text())
+    score = PEERS[name].make(workload["model"], workload["labels"])
+    scores, seconds = [], 0.0
+    for warm_up, *prompts in zip(*workload["prompts"], strict=True):  # each context in turn
+        if PEERS[name].caches or len(workload["labels"]) < 10:  # with many, one row takes a minute
+            score([warm_up])
+        start = time.perf_counter()
+        scores.append(np.array(score(prompts), dtype=float))
+        seconds += time.perf_counter() - start
+    total = scores[0] if len(scores) == 1 else 2 * scores[0] - scores[1]  # ICCD at alpha=1
+    odds = np.exp(total - total.max(axis=1, keepdims=True))
+    found = {
+        "rows_a_second": len(total) / seconds,
+        "peak_megabytes": peak_megabytes(),
+        "probabilities": (odds / odds.sum(axis=1, keepdims=True)).tolist(),
+    }
+    path.write_text(json.dumps(found))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))

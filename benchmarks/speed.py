@@ -1,0 +1,151 @@
+"""handful and its peers in one run, on the same model, demonstrations and rows.
+
+Each contender gets a process of its own, and is timed after loading and one warm-up row. Those
+that run the whole prompt again for every row get only the first few rows.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from common import DATA, Results, draw, machine, read
+from peers import PEERS, peak_megabytes
+
+from handful import Engine, FewShotClassifier
+
+TEMPLATES = {
+    "sst2": "Review: {text}\nSentiment: {label}",
+    "agnews": "Article: {text}\nTopic: {label}",
+    "banking77": "Message: {text}\nIntent: {label}",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--task", choices=TEMPLATES, default="sst2")
+    parser.add_argument("--select", choices=["fixed", "bm25"], default="fixed")
+    parser.add_argument("--scoring", choices=["direct", "iccd"], default="direct")
+    parser.add_argument("--rows", type=int, default=1024)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=["one-pass", "cached-prefix"])
+    parser.add_argument("--peer-rows", type=int, default=8, help="8 times this with a cache")
+    parser.add_argument("--peer-python", default=sys.executable, help="where they are installed")
+    parser.add_argument("--methods", action="store_true", help="also time iccd and idaicl")
+    options = parser.parse_args()
+
+    engine = Engine(options.model, device="cpu", dtype="float32")
+    examples = draw(read(options.data, options.task, "train"), 32, seed=0)
+    rows = read(options.data, options.task, "test", options.rows)[0]
+    settings = {"template": TEMPLATES[options.task], "select": options.select, "shots": 16}
+
+    def fit(**method: str) -> FewShotClassifier:
+        return FewShotClassifier(engine, **settings, **method).fit(*examples)
+
+    classifier = fit(scoring=options.scoring)
+    probabilities, ours = time_handful(classifier, rows)
+    records = [ours]
+    for name in options.peers:
+        cached = PEERS[name].caches and options.select == "fixed"
+        some = rows[: options.peer_rows * (8 if cached else 1)]
+        records.append(time_peer(name, options.peer_python, classifier, some, probabilities))
+    if options.methods:
+        others = {"iccd": fit(scoring="iccd"), "idaicl": fit(calibration="idaicl")}
+        ours["time_over_direct"] = time_ratios(classifier, others, rows[:192])
+    workload = {k: getattr(options, k) for k in ("model", "task", "select", "scoring")}
+    results = Results("speed")
+    results.remove(**workload)
+    for record in records:
+        ratio = ours["rows_a_second"] / record["rows_a_second"]
+        results.add(**workload, **record, handful_is_faster_by=ratio, machine=machine())
+
+
+def time_handful(classifier: FewShotClassifier, rows: list[str]) -> tuple[np.ndarray, dict]:
+    engine, quarter = classifier.engine_, len(rows) // 4
+    classifier.predict_proba(["A row to warm up on."])
+    rate = matrix_product_rate(engine)
+    tokens, start = engine.tokens_run, time.perf_counter()
+    first = classifier.predict_proba(rows[:quarter])
+    early_peak = peak_megabytes()
+    probabilities = np.concatenate([first, classifier.predict_proba(rows[quarter:])])
+    seconds = time.perf_counter() - start
+    operations = 2 * sum(w.numel() for w in layer_weights(engine)) * (engine.tokens_run - tokens)
+    rate = max(rate, matrix_product_rate(engine))
+    return probabilities, {
+        "contender": "handful",
+        "rows": len(rows),
+        "rows_a_second": len(rows) / seconds,
+        "peak_megabytes": peak_megabytes(),
+        "peak_megabytes_after_a_quarter": early_peak,
+        "gigaflops": rate / 1e9,
+        "share_of_limit": operations / rate / seconds,
+    }
+
+
+def time_ratios(base: FewShotClassifier, others: dict, rows: list[str]) -> dict[str, float]:
+    """The methods take turns on short runs of rows, so that the machine's drift cancels."""
+    everyone = {"base": base, **others}
+    seconds = dict.fromkeys(everyone, 0.0)
+    for classifier in everyone.values():
+        classifier.predict_proba(["A row to warm up on."])
+    for at in range(0, len(rows), 64):
+        for name, classifier in everyone.items():
+            start = time.perf_counter()
+            classifier.predict_proba(rows[at : at + 64])
+            seconds[name] += time.perf_counter() - start
+    return {name: round(seconds[name] / seconds["base"], 3) for name in others}
+
+
+def time_peer(
+    name: str, python: str, classifier: FewShotClassifier, rows: list[str], ours: np.ndarray
+) -> dict[str, Any]:
+    explained = [classifier.explain(row) for row in ["A row to warm up on.", *rows]]
+    prompts = [[e.prompt, e.negative_prompt] for e in explained]
+    workload = {
+        "model": classifier.engine_.name,
+        "labels": [" " + word for word in classifier._fitted.settings.words],
+        "prompts": [[prompt.removesuffix(" ") for prompt in pair if prompt] for pair in prompts],
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "workload.json")
+        path.write_text(json.dumps(workload))
+        subprocess.run([python, Path(__file__).with_name("peers.py"), name, path], check=True)
+        found = json.loads(path.read_text())
+    theirs, ours = np.array(found.pop("probabilities")), ours[: len(rows)]
+    return {
+        "contender": name,
+        "rows": len(rows),
+        **found,
+        "same_label": float(np.mean(theirs.argmax(axis=1) == ours.argmax(axis=1))),
+        "largest_difference": f"{np.abs(theirs - ours).max():.1e}",
+    }
+
+
+def layer_weights(engine: Engine) -> list[torch.Tensor]:
+    model = engine.model
+    outside = {id(m.weight) for m in model.modules() if isinstance(m, torch.nn.Embedding)}
+    outside.add(id(model.get_output_embeddings().weight))
+    return [w.detach() for w in model.parameters() if w.ndim == 2 and id(w) not in outside]
+
+
+def matrix_product_rate(engine: Engine) -> float:
+    """Operations a second at best, for the model's own matrices times 1,024 tokens."""
+    weights, best = layer_weights(engine)[:70], np.inf
+    inputs = {width: torch.randn(1024, width) for width in {w.shape[1] for w in weights}}
+    for _ in range(3):
+        start = time.perf_counter()
+        for weight in weights:
+            torch.nn.functional.linear(inputs[weight.shape[1]], weight)
+        best = min(best, time.perf_counter() - start)
+    return 2 * 1024 * sum(w.numel() for w in weights) / best
+
+
+if __name__ == "__main__":
+    main()

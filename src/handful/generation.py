@@ -1,0 +1,188 @@
+"""Contrastive generation: ICCD's Eq. 2 at each token, for examples whose outputs are free text."""
+
+import os
+import random
+import warnings
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+from torch import Tensor
+
+from handful import axes, inputs
+from handful.engine import Engine, Request
+from handful.errors import HandfulError, TruncationWarning, listing
+from handful.examples import Pool, seeded
+from handful.method import Task, check_number
+from handful.planner import Planner, Query
+from handful.prompt.prompter import Prompter
+from handful.prompt.template import Row, Template, with_label_field
+from handful.prompt.tokens import visible
+from handful.registry import DEFAULT_MODEL
+from handful.scoring.iccd import ICCD
+from handful.selection.base import Selector
+
+
+class FewShotGenerator(BaseEstimator):
+    """Writes an output for each input, in the manner of a handful of examples.
+
+    The negative context pairs each demonstration's output with another example's input.
+
+    Args:
+        template: One example as text, with `{output}` (or `{label}`) last.
+        alpha: The weight of the contrast. At 0 this is the model's own decoding.
+        temperature: 0 takes the likeliest token. More samples, seeded by the row.
+        max_new_tokens: Where an output is cut off, if it has not ended.
+        separator: Between demonstrations, and so what ends an output. By default, one more
+            newline in a row than any example's output has.
+
+    The other arguments are as for `FewShotClassifier`.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | Engine = DEFAULT_MODEL,
+        *,
+        template: str | None = None,
+        shots: int = 16,
+        select: str | Selector = "fixed",
+        alpha: float = 1.0,
+        temperature: float = 0.0,
+        max_new_tokens: int = 64,
+        instruction: str | None = None,
+        separator: str | None = None,
+        chat: bool = False,
+        random_state: int = 0,
+        device: str | None = None,
+        dtype: str | None = None,
+    ) -> None:
+        self.model = model
+        self.template = template
+        self.shots = shots
+        self.select = select
+        self.alpha = alpha
+        self.temperature = temperature
+        self.max_new_tokens = max_new_tokens
+        self.instruction = instruction
+        self.separator = separator
+        self.chat = chat
+        self.random_state = random_state
+        self.device = device
+        self.dtype = dtype
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Take inputs (texts, dicts or a DataFrame) and their outputs."""
+        for name, least in ("shots", 0), ("random_state", 0), ("max_new_tokens", 1):
+            check_number(name, getattr(self, name), least, whole=True)
+        check_number("temperature", self.temperature)
+        scoring = ICCD(self.alpha) if self.alpha != 0 else "direct"
+        methods = axes.resolve(self.select, scoring, "none")
+        items = inputs.as_items(X)
+        outputs = [inputs.as_text(output).strip() for output in inputs.as_items(y, "y")]
+        if not items or len(items) != len(outputs) or not all(outputs):
+            raise HandfulError(
+                "Give at least one example, and an output that is not blank for each."
+            )
+        # Each distinct output is a class, so ICCD's "input of another class" is what we need.
+        texts, labels = np.unique(np.array(outputs, dtype=object), return_inverse=True)
+        if self.alpha and len(texts) < 2:
+            raise HandfulError("The contrast needs two different outputs. Add one, or set alpha=0.")
+        template = self._template(items)
+        self.fields_ = Template(template).fields
+        pool = Pool(inputs.as_rows(items, self.fields_, "Example"), labels)
+        engine = self.engine_ = (
+            self.model
+            if isinstance(self.model, Engine)
+            else Engine(self.model, device=self.device, dtype=self.dtype)
+        )
+        separator = _separator(outputs) if self.separator is None else self.separator
+        prompter = _OpenPrompter(
+            engine, template, instruction=self.instruction, separator=separator, chat=self.chat
+        )
+        prompter.words, prompter.room = texts.tolist(), self.max_new_tokens
+        task = Task(pool, prompter, engine, self.shots, self.random_state)
+        methods.select.fit(task)
+        self._planner = Planner(task, methods.select, methods.scoring)
+        self._planner.warn_of_dropped()
+        return self
+
+    def generate(self, X: Any) -> list[str]:
+        check_is_fitted(self)
+        outputs, cut = [], []
+        for index, row in enumerate(inputs.as_rows(inputs.as_items(X), self.fields_)):
+            query = self._planner.query(row)
+            outputs.append(self._write(query, seeded(self.random_state, *row.values())))
+            cut += [index] * query.cut
+        if cut:
+            message = (
+                f"The text of row {listing(cut)} (by index, from 0) was cut to fit the window."
+            )
+            warnings.warn(TruncationWarning(message, cut), stacklevel=2)
+        return outputs
+
+    def prompts(self, row: Any) -> list[str]:
+        """The prompt for one row and, unless `alpha` is 0, its negative."""
+        check_is_fitted(self)
+        query = self._planner.query(inputs.as_rows([row], self.fields_)[0])
+        [question] = self._planner.task.prompter.questions(query.row)
+        return [visible(context + question) for context in query.plan.texts]
+
+    def _write(self, query: Query, rng: random.Random) -> str:
+        prompter = self._planner.task.prompter
+        stop = visible(prompter.template.suffix + prompter.frame.stop)
+        tokens, text = [], ""
+        for token in self._tokens(query, rng):
+            tokens.append(token)
+            text, ended, _ = prompter.tokeniser.decode(tokens).partition(stop)
+            if ended:
+                return text.strip()
+        return text.strip().removesuffix(visible(prompter.template.suffix))
+
+    def _tokens(self, query: Query, rng: random.Random) -> Iterator[int]:
+        """The engine keeps both contexts, so each step runs only their newest tokens."""
+        engine = self.engine_
+        written: tuple[int, ...] = ()
+        for _ in range(self.max_new_tokens):
+            states = (engine.states([Request(r.prompt + written)]) for [r] in query.requests)
+            logits = self._planner.scoring.combine(*(s.logits(slice(1))[0] for s in states))
+            token = _choose(logits, self.temperature, rng)
+            if token in engine.end_tokens:
+                return
+            written += (token,)
+            yield token
+
+    def _template(self, items: list[Any]) -> str:
+        if self.template is None:
+            return Template.default(inputs.fields_of(items), "Input", "Output").text
+        return with_label_field(self.template)
+
+
+class _OpenPrompter(Prompter):
+    """Asks for no particular answer, and leaves room for a long one."""
+
+    room = 0
+
+    def questions(self, row: Row) -> list[str]:
+        # A space belongs to the token that follows it, so the model must write it itself.
+        return [question.rstrip(" ") for question in super().questions(row)]
+
+    def requests(self, context: str, row: Row) -> list[Request]:
+        return [
+            r._replace(continuations=((0,) * self.room,)) for r in super().requests(context, row)
+        ]
+
+
+def _choose(logits: Tensor, temperature: float, rng: random.Random) -> int:
+    if temperature == 0:
+        return int(logits.argmax())
+    cumulative = (logits.cpu().double() / temperature).softmax(dim=0).cumsum(dim=0)
+    return int((cumulative < rng.random() * cumulative[-1]).sum())
+
+
+def _separator(outputs: list[str]) -> str:
+    separator = "\n"
+    while any(separator in output for output in outputs):
+        separator += "\n"
+    return separator
