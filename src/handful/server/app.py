@@ -1,0 +1,123 @@
+"""The routes."""
+
+import asyncio
+from collections.abc import Coroutine, Sequence
+from typing import TYPE_CHECKING, Any
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi_offline import FastAPIOffline
+from starlette.requests import ClientDisconnect
+
+from handful import __version__
+from handful.errors import HandfulError
+from handful.jobs.labeller import Answer, ClassifierLabeller
+from handful.server import auth
+from handful.server.batcher import Batcher, QueueFull
+from handful.server.limits import Limits
+from handful.server.requests import example, read_rows
+from handful.server.responses import Health, Prediction, Predictions, Refusal
+
+if TYPE_CHECKING:
+    from handful.classifier import FewShotClassifier
+
+REFUSALS = {
+    400: "The body is not JSON.",
+    401: "The server needs a token, and it is missing or wrong.",
+    413: "The body is too large, or has too many inputs.",
+    415: "The content type is not application/json.",
+    422: "An input cannot be labelled.",
+    429: "The queue is full.",
+}
+
+
+def create_app(
+    classifier: "FewShotClassifier", *, token: str | None = None, limits: Limits | None = None
+) -> FastAPI:
+    """An ASGI app that serves a fitted classifier. With `token`, /predict requires it."""
+    guards = [] if token is None else [Depends(auth.requiring(token))]
+    limits = limits or Limits()
+    labeller = ClassifierLabeller(classifier)
+    labeller.answer([])  # reads the demonstrations now, so that the first client does not wait
+    batcher, classes = Batcher(labeller.answer, limits), labeller.classes
+    app = _bare_app()
+
+    @app.post(
+        "/predict",
+        dependencies=guards,
+        response_model_exclude_defaults=True,
+        responses={code: {"model": Refusal, "description": why} for code, why in REFUSALS.items()},
+        openapi_extra={"requestBody": _body_description(classifier.fields_, limits)},
+    )
+    async def predict(request: Request) -> Predictions:
+        """Label each input: a string, or an object with the template's fields."""
+        rows = await read_rows(request, classifier.fields_, limits)
+        answers = await _unless_abandoned(request, batcher.submit(rows))
+        return Predictions(predictions=[Prediction.of(answer, classes) for answer in answers])
+
+    @app.get("/health")
+    async def health() -> Health:
+        """Answers even while the model is busy, and needs no token."""
+        return Health(status="ok", queued_rows=batcher.queued_rows)
+
+    return app
+
+
+def _bare_app() -> FastAPI:
+    """An app that contacts no other host, and has no browser do so."""
+    return FastAPIOffline(  # FastAPI's own /docs takes its scripts from a CDN
+        title="handful",
+        version=__version__,
+        redoc_url=None,  # ReDoc fetches its logo from its makers
+        swagger_ui_parameters={"validatorUrl": None},
+        # Otherwise an environment variable is enough to export requests to a collector.
+        telemetry=dict.fromkeys(("auto_configure", "tracing", "metrics", "logs"), False),
+        exception_handlers={
+            HandfulError: _bad_input,
+            QueueFull: _queue_full,
+            ClientDisconnect: _client_gone,
+        },
+    )
+
+
+async def _unless_abandoned(
+    request: Request, work: Coroutine[Any, Any, list[Answer]]
+) -> list[Answer]:
+    """Clients that time out and try again would otherwise fill the queue with unwanted rows."""
+    answers = asyncio.ensure_future(work)
+    gone = asyncio.ensure_future(request.receive())  # after the body, only a disconnect can come
+    try:
+        await asyncio.wait([answers, gone], return_when=asyncio.FIRST_COMPLETED)
+        if not answers.done():
+            raise ClientDisconnect
+        return answers.result()
+    finally:
+        answers.cancel()
+        gone.cancel()
+
+
+def _body_description(fields: Sequence[str], limits: Limits) -> dict[str, Any]:
+    text = {"type": "string"}
+    row = {"type": "object", "properties": dict.fromkeys(fields, text), "required": list(fields)}
+    item = {"oneOf": [text, row]} if len(fields) == 1 else row
+    schema = {
+        "type": "object",
+        "properties": {"inputs": {"type": "array", "items": item, "maxItems": limits.queue_rows}},
+        "required": ["inputs"],
+        "additionalProperties": False,
+    }
+    content = {"application/json": {"schema": schema, "example": example(fields)}}
+    return {"required": True, "content": content}
+
+
+async def _bad_input(_request: Request, error: Exception) -> Response:
+    return JSONResponse({"detail": str(error)}, 422)
+
+
+async def _queue_full(_request: Request, _error: Exception) -> Response:
+    detail = "The queue is full. Try again shortly, or send fewer inputs at once."
+    return JSONResponse({"detail": detail}, 429, {"Retry-After": "1"})
+
+
+async def _client_gone(_request: Request, _error: Exception) -> Response:
+    return Response(status_code=499)  # nginx's code for this; nobody is left to read it
