@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from handful.jobs.labeller import Answer
-from handful.prompt.template import Row
 from handful.server.limits import Limits
+from handful.tables.columns import Row
 
 BATCH_ROWS = 64  # enough to fill a pack, and few enough that a newcomer soon has its turn
 

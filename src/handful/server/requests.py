@@ -14,8 +14,8 @@ from pydantic_core import from_json
 
 from handful.errors import HandfulError, listing
 from handful.inputs import as_rows
-from handful.prompt.template import Row
 from handful.server.limits import Limits
+from handful.tables.columns import Row
 
 
 async def read_rows(request: Request, fields: Sequence[str], limits: Limits) -> list[Row]:
@@ -29,7 +29,7 @@ async def read_rows(request: Request, fields: Sequence[str], limits: Limits) -> 
         )
     for index, item in enumerate(items):
         _check_item(item, fields, f"Input {index}")
-    return as_rows(items, fields, "Input")
+    return [dict(row) for row in as_rows(items, fields, "Input")]
 
 
 def example(fields: Sequence[str]) -> dict[str, Any]:

@@ -1,0 +1,135 @@
+"""`handful eval`, and the page that it writes."""
+
+import csv
+import json
+import subprocess
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from plain import LABELS, TEXTS
+
+from handful.cli import main
+from handful.evaluation import as_html
+from handful.evaluation.result import summarise
+from handful.evaluation.study import Labelled, hold_out
+
+MARKUP = '</title></svg><script>alert("{{ 1 }}")</script><img src=x>'
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.texts = [], set(), []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.attributes |= {name for name, _ in attrs}
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def write(name, texts, labels):
+    with Path(name).open("w", newline="") as file:
+        csv.writer(file).writerows([("text", "label"), *zip(texts, labels, strict=True)])
+
+
+@pytest.fixture
+def run(tiny_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write("examples.csv", TEXTS, LABELS)
+
+    def run(*flags, code=0):
+        arguments = ["eval", "examples.csv", "--model", tiny_model, "--shots=3", *flags]
+        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+        assert result.exit_code == code, result.stderr
+        return result
+
+    return run
+
+
+def test_tables_go_to_standard_output_and_the_page_to_its_file(run):
+    result = run("--scoring=iccd", "--folds=2", "--report=out/report.html")
+    for expected in ("12 of 12 examples", "2 folds", "plain ICL", "winner", "--min-confidence"):
+        assert expected in result.stdout
+    assert "48/48" in result.stderr
+    assert [path.name for path in Path("out").iterdir()] == ["report.html"]
+    texts = Page(Path("out/report.html").read_text(encoding="utf-8")).texts
+    lines = [(int(t.split()[-1]), i) for i, t in enumerate(texts) if t.startswith("examples.csv, ")]
+    assert lines
+    assert all(texts[i + 2] == TEXTS[line - 2] for line, i in lines)
+
+
+def test_json_on_a_test_file_that_spells_its_labels_otherwise(run):
+    Path("test.jsonl").write_text('{"text": "a bad film", "label": "Negative"}\n')
+    result = run("--test=test.jsonl", "--json", "--no-compare", "--scoring=direct")
+    figures = json.loads(result.stdout, parse_constant=pytest.fail)
+    assert {c["label"]: c["rows"] for c in figures["classes"]} == {
+        "negative": 1,
+        "other thing": 0,
+        "positive": 0,
+    }
+    assert "also examples" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--report=link.html"], "would replace examples.csv"),
+        (["--test=test.csv", "--report=test.csv"], "would replace test.csv"),
+        (["--report=test.csv"], "end its name in .html"),
+        (["--report=test.csv/report.html"], "Cannot write in"),
+        (["--test=test.csv", "--folds=3"], "Give only one"),
+        (["--scoring=icd"], "no scoring method 'icd'"),
+    ],
+)
+def test_mistakes_are_refused_and_harm_no_file(run, flags, message):
+    write("test.csv", ["good"], ["positive"])
+    Path("link.html").hardlink_to("examples.csv")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert message in run(*flags, code=2).stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_full_disk_leaves_the_last_report_whole(run, monkeypatch):
+    def no_space(_descriptor):
+        raise OSError("No space left on device")
+
+    Path("report.html").write_text("the last one")
+    monkeypatch.setattr("os.fsync", no_space)
+    result = run("--report=report.html", "--no-compare", "--scoring=direct", code=2)
+    assert "Cannot write report.html" in result.stderr
+    assert Path("report.html").read_text() == "the last one"
+
+
+def page_of(classes, texts, labels, probabilities):
+    study = hold_out(Labelled(classes, classes), None, Labelled(texts, labels, texts))
+    return Page(as_html(summarise(study, {"mine": probabilities}, MARKUP, [MARKUP])))
+
+
+def test_markup_in_rows_and_labels_stays_text_and_nothing_is_fetched():
+    page = page_of([MARKUP, "b"], [MARKUP], [MARKUP], np.array([[0.0, 1.0]]))
+    assert MARKUP in page.texts
+    assert not {"script", "img", "link"} & set(page.tags)
+    assert not {"src", "href"} & page.attributes
+
+
+def test_a_matrix_of_77_classes_names_each_and_draws_only_filled_cells():
+    classes = [f"class {n:02}" for n in range(77)]
+    page = page_of(classes, classes, classes, np.eye(77))
+    assert page.tags.count("rect") == 77
+    assert all(page.texts.count(label) == 3 for label in classes)  # row, column and table
+    assert "The classifier disputes no label." in page.texts
+
+
+def test_help_loads_nothing_heavy():
+    script = (
+        "import sys; from handful.cli import main; main(['eval', '-h'], standalone_mode=False)\n"
+        "sys.exit('torch' in sys.modules or 'sklearn' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
