@@ -1,0 +1,1 @@
+"""The two papers' tasks and experiments. Importing this does not load torch."""

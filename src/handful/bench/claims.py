@@ -1,0 +1,118 @@
+"""What the two papers claim, what they print for it, and the test that decides it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from handful.bench.experiments.iccd import ICCD, REGULAR
+from handful.bench.experiments.idaicl import IDAICL, LAMBDAS, READINGS, RIVALS, TAUS, VANILLA
+from handful.bench.metrics import steadying, worst_gain
+from handful.bench.published import IDAICL_TABLE_8
+from handful.bench.verdicts import AsHighAs, Beats, OverRuns, Reaches, Test
+
+
+class Claim(NamedTuple):
+    experiment: str
+    text: str
+    printed: str  # empty where the paper gives only a plot or words
+    test: Test
+
+
+def _iccd(source: str, text: str, test: Test, printed: str = "") -> Claim:
+    return Claim(f"iccd-{source}", text, printed, test)
+
+
+def _idaicl(source: str, text: str, test: Test, printed: str = "") -> Claim:
+    return Claim(f"idaicl-{source}", text, printed, test)
+
+
+def _contrast_helps(each: str | None = None) -> Beats:
+    return Beats(ICCD, REGULAR, each)
+
+
+def _idaicl_helps(each: str | None = None) -> Beats:
+    return Beats(IDAICL, VANILLA, each)
+
+
+def _idaicl_under(*conditions: str) -> dict[str, object]:
+    return {"method": IDAICL, "condition": conditions}
+
+
+def _best(chosen: str, among: Iterable[str]) -> Beats:
+    return Beats(_idaicl_under(chosen), _idaicl_under(*(name for name in among if name != chosen)))
+
+
+STEADIER = OverRuns(steadying, IDAICL, VANILLA)
+BETTER_AT_WORST = OverRuns(worst_gain, IDAICL, VANILLA)
+
+ICCD_CLAIMS = (
+    _iccd("table-2", "ICCD beats regular decoding", _contrast_helps(), "+1.2 to +2.3"),
+    _iccd("table-1", "It does so with each selector", _contrast_helps("condition"), "-0.2 to +2.2"),
+    _iccd("table-3", "It does so with many classes", _contrast_helps(), "+4.9 to +8.3"),
+    _iccd("table-4", "Swapped inputs beat swapped labels", Beats("input", "label"), "+0.9 to +2.1"),
+    _iccd("table-4", "Swapped inputs beat no context", Beats("input", "null"), "+4.4 to +6.4"),
+    _iccd("table-5", "The two contexts differ widely (mean KL)", AsHighAs(ICCD, 0.45), "0.45"),
+    _iccd("table-6", "alpha=1 beats alpha=0", Beats("alpha=1", "alpha=0"), "+0.2 to +2.2"),
+    _iccd("figure-1", "ICCD helps chat models", _contrast_helps()),
+    _iccd("figure-2", "It helps at each number of shots", _contrast_helps("shots")),
+)
+
+IDAICL_CLAIMS = (
+    _idaicl("table-8", "IDAICL beats vanilla ICL", _idaicl_helps(), "+8.5 to +14.2"),
+    _idaicl("table-8", "It gains as much as printed", Reaches(IDAICL, VANILLA, IDAICL_TABLE_8)),
+    _idaicl("table-8", "It narrows the spread over seeds", STEADIER),
+    _idaicl("table-8", "It lifts the worst seed", BETTER_AT_WORST),
+    _idaicl("table-1", "It improves MetaICL", Beats("MetaICL + IDAICL", "MetaICL"), "+7.3"),
+    _idaicl("table-1", "It improves channel", Beats("Channel ICL + IDAICL", "Channel ICL"), "+8.2"),
+    _idaicl("table-1", "It improves EPR", Beats("EPR + IDAICL", "EPR")),
+    _idaicl("table-1", "MetaICL beats vanilla ICL", Beats("MetaICL", VANILLA)),
+    _idaicl("table-1", "Channel beats vanilla ICL", Beats("Channel ICL", VANILLA)),
+    _idaicl("table-1", "EPR beats vanilla ICL", Beats("EPR", VANILLA)),
+    *(
+        _idaicl("table-2", f"IDAICL beats {rival} in macro-F1", Beats(IDAICL, rival), printed)
+        for rival, printed in zip(
+            RIVALS, ("+4.5 to +4.8", "+3.9 to +4.7", "+4.0 to +4.3"), strict=True
+        )
+    ),
+    _idaicl("table-3", "Its statistics help 0 shots", Beats("0-shot IDAICL", "0-shot")),
+    _idaicl("table-3", "They alone beat 4 shots", Beats("0-shot IDAICL", VANILLA), "+10.9"),
+    _idaicl("table-7", "It beats vanilla ICL in macro-F1", _idaicl_helps(), "+6.7 to +9.0"),
+    *(
+        _idaicl("table-9", f"It beats {rival}", Beats(IDAICL, rival), printed)
+        for rival, printed in zip(
+            RIVALS, ("+7.7 to +11.9", "+2.9 to +3.1", "+4.4 to +4.9"), strict=True
+        )
+    ),
+    _idaicl("figure-3", "It helps at each number of shots", _idaicl_helps("shots")),
+    _idaicl("figure-4", "It helps with each selector (macro-F1)", _idaicl_helps("condition")),
+    _idaicl(
+        "figure-4",
+        "Similar demonstrations beat dissimilar ones (macro-F1)",
+        Beats({"condition": "topk"}, {"condition": "farthest"}),
+    ),
+    _idaicl("figure-5", "It helps at each imbalance", _idaicl_helps("condition")),
+    _idaicl("figure-6", "lam=0.5 beats lam=0", _best("lam=0.5", ["lam=0"])),
+    _idaicl("figure-6", "Under imbalance, tau=1 beats tau=0", _best("tau=1", ["tau=0"])),
+    _idaicl("figure-7", "It helps on the mean of the templates", _idaicl_helps()),
+    _idaicl("figure-7", "It narrows the spread over templates", STEADIER),
+    *(
+        _idaicl(source, f"{value} beats the mean of the other values", _best(value, among))
+        for source in ("figure-8", "figure-9")
+        for value, among in (("lam=0.5", LAMBDAS), ("tau=1", TAUS))
+    ),
+    _idaicl("figure-10", "It narrows the spread over sets and orders", STEADIER),
+    _idaicl("figure-10", "It lifts the worst set and order", BETTER_AT_WORST),
+)
+
+READING_CLAIMS = tuple(
+    _idaicl(
+        "readings",
+        f"{condition}: {reading}",
+        Reaches(
+            {"method": reading, "condition": condition},
+            {"method": VANILLA, "condition": condition},
+            IDAICL_TABLE_8,
+        ),
+    )
+    for condition in ("per query", "one context")
+    for reading in (IDAICL, *READINGS)
+)

@@ -1,0 +1,130 @@
+"""An experiment is a grid: models by shots by conditions by methods, on tasks and seeds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+from handful import axes, registry
+from handful.bench.prompts import PROMPTS
+from handful.bench.tasks import benchmark
+from handful.errors import HandfulError
+from handful.method import Method
+
+Changes = Mapping[str, Any]  # to the fields of a Setup
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How one classifier is made. The axes take what `FewShotClassifier` takes."""
+
+    prompts: str  # a key of PROMPTS
+    shots: int
+    select: Any = "random"
+    scoring: Any = "direct"
+    calibration: Any = "none"
+    options: tuple[str, ...] = ()  # such as "idaicl:lam=0", for whichever axis has that method
+    minority: float | None = None  # the share of one class, to which the examples are thinned
+    metaicl: bool = False  # whether the meta-trained model stands in for the plain one
+    sees_queries: bool = False  # whether `fit` gets the test rows, without their labels
+
+    def methods(self) -> axes.Axes:
+        methods = axes.resolve(self.select, self.scoring, self.calibration)
+        for option in self.options:
+            axis, kind, values = _parse_option(option)
+            if isinstance(method := getattr(methods, axis), kind):
+                method.set_params(**values).validate()
+        return methods
+
+    def described(self) -> dict[str, Any]:
+        """As JSON, with every option spelt out."""
+        spelt = {axis: axes.spell(axis, m) for axis, m in self.methods()._asdict().items()}
+        return {k: v for k, v in (vars(self) | spelt).items() if k != "options" and v}
+
+
+class Cell(NamedTuple):
+    model: str
+    shots: int
+    condition: str
+    method: str
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    title: str
+    prompts: str
+    models: Sequence[str]
+    tasks: Sequence[str]
+    shots: Sequence[int]
+    seeds: int
+    methods: Mapping[str, Changes]
+    conditions: Mapping[str, Changes] = field(default_factory=lambda: {"": {}})
+    pairs: Sequence[tuple[str, str]] = ()  # (method, baseline); by default, each and the first
+    metric: str = "accuracy"  # or "macro_f1" or "kl"
+    across: str = "task"  # the plot's horizontal axis; or "model", "shots" or "condition"
+    confusions: bool = False  # whether they are plotted too
+    rows: int | None = None  # the first so many test rows
+    pool: int | None = None  # the first so many training rows
+    options: tuple[str, ...] = ()
+    metaicl: str | None = None  # a model made by `handful metaicl` from the one in `models`
+
+    def adding(self, name: str, **changes: Any) -> Self:
+        """With one more method, which is compared with the first."""
+        pairs = [*self.comparisons(), (name, next(iter(self.methods)))]
+        return replace(self, methods={**self.methods, name: changes}, pairs=pairs)
+
+    def keeping(self, methods: Sequence[str] = (), conditions: Sequence[str] = ()) -> Self:
+        """With only the named methods and conditions, if any are named."""
+        return replace(
+            self,
+            methods=_chosen("method", self.methods, methods),
+            conditions=_chosen("condition", self.conditions, conditions),
+        )
+
+    def comparisons(self) -> list[tuple[str, str]]:
+        first, *others = self.methods
+        pairs = self.pairs or [(method, first) for method in others]
+        return [pair for pair in pairs if set(pair) <= set(self.methods)]
+
+    def grid(self) -> Iterator[tuple[Cell, Setup]]:
+        for cell in map(
+            Cell._make, product(self.models, self.shots, self.conditions, self.methods)
+        ):
+            changes = {**self.conditions[cell.condition], **self.methods[cell.method]}
+            setup = replace(Setup(self.prompts, cell.shots), **changes)
+            yield cell, replace(setup, options=self.options + setup.options)
+
+    def validate(self) -> None:
+        """Find every mistake that can be found before a model is loaded."""
+        if self.metaicl and len(self.models) > 1:
+            raise HandfulError("With --metaicl, give the one --model that it was trained from.")
+        classes = {task: len(benchmark(task).labels) for task in self.tasks}
+        for _, setup in self.grid():
+            setup.methods()
+            for task, count in classes.items():
+                if task not in PROMPTS[setup.prompts] or (setup.minority and count > 2):
+                    raise HandfulError(
+                        f"{self.name} is not defined on {task}. Leave --task out to use its own."
+                    )
+
+
+def _chosen(kind: str, known: Mapping[str, Changes], names: Sequence[str]) -> dict[str, Changes]:
+    if unknown := [name for name in names if name not in known]:
+        choices = ", ".join(map(repr, filter(None, known))) or "none"
+        raise HandfulError(f"This experiment has no {kind} {unknown[0]!r}. It has: {choices}.")
+    return {name: changes for name, changes in known.items() if name in names or not names}
+
+
+def _parse_option(option: str) -> tuple[str, type[Method], dict[str, Any]]:
+    """The axis, the class and the values that a string such as `idaicl:sample=64` names."""
+    name, _, assignments = option.partition(":")
+    axis = next((axis for axis, names in registry.METHODS.items() if name in names), None)
+    if axis is None or not assignments:
+        raise HandfulError(
+            f"The option {option!r} must be a method's name and its settings, as in "
+            "idaicl:sample=64."
+        )
+    method = registry.build(axis, option)
+    keys = [assignment.partition("=")[0].strip() for assignment in assignments.split(",")]
+    return axis, type(method), {key: getattr(method, key) for key in keys if key}

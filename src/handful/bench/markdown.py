@@ -1,0 +1,93 @@
+"""A run as Markdown tables."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from handful.bench import metrics, summary
+from handful.bench.results import Arm, Results
+from handful.bench.tasks import TASKS
+
+MEAN = "mean"  # stands among the tasks for all of them
+METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "kl": "KL divergence"}
+
+
+def page(results: Results) -> str:
+    parts = [f"# {results.experiment}: {results.title}", f"{scale(results)}."]
+    if results.command:
+        parts.append(f"```sh\n{results.command}\n```")
+    for metric in dict.fromkeys((results.metric, "accuracy", "macro_f1")):
+        parts += [f"## {METRICS[metric]}", _scores(results, metric)]
+    if results.pairs:
+        heading = f"## Gains in {METRICS[results.metric]}, with paired 95% intervals"
+        parts += [heading, _gains(results)]
+    if results.notices:
+        parts += ["## Notices", "\n".join(f"- {notice}" for notice in results.notices)]
+    return "\n\n".join(parts) + "\n"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def scale(results: Results) -> str:
+    """Such as "gpt2; 4 shots; SST-2, CR; 80 rows a task; 2 seeds"."""
+    fewest, most = (f(map(len, results.gold.values())) for f in (min, max))
+    shots = [str(count) for count in results.values("shots")]
+    tasks = [TASKS[task].title for task in results.gold]
+    parts = [
+        ", ".join(label("model", model) for model in results.values("model")),
+        "1 shot" if shots == ["1"] else f"{', '.join(shots)} shots",
+        ", ".join(tasks) if len(tasks) < 4 else f"{len(tasks)} tasks",
+        f"{most} rows" if fewest == most else f"{fewest} to {most} rows",
+        "1 seed" if results.seeds == 1 else f"{results.seeds} seeds",
+    ]
+    return "; ".join(parts)
+
+
+def label(dimension: str, value: Any) -> str:
+    """What a reader calls a task, a model, a number of shots or a condition."""
+    if dimension == "task":
+        return "Mean" if value == MEAN else TASKS[value].title
+    if dimension == "shots":
+        return "1 shot" if value == 1 else f"{value} shots"
+    return str(value).rpartition("/")[2]
+
+
+def _scores(results: Results, metric: str) -> str:
+    """Each cell is the mean and standard deviation over seeds."""
+    tasks, digits = list(results.gold), 2 if metric == "kl" else 1
+
+    def row(arm: Arm) -> list[str]:
+        groups = [*([task] for task in tasks), tasks]
+        figures = [summary.over_seeds(results, arm, group, metric) for group in groups]
+        cells = [
+            " ± ".join(f"{x:.{digits}f}" for x in (f["mean"], f["spread"]) if x is not None)
+            for f in figures
+        ]
+        return [*_setting(results, arm), arm.method, *cells, f"{figures[-1]['worst']:.{digits}f}"]
+
+    return table([*_header(results, "Method"), "Worst seed"], map(row, results.arms))
+
+
+def _gains(results: Results) -> str:
+    groups = [*([task] for task in results.gold), list(results.gold)]
+    rows = (
+        [*_setting(results, arm), f"{arm.method} over {baseline.method}"]
+        + [metrics.gain(results, [arm], [baseline], tasks) for tasks in groups]
+        for arm, baseline in summary.compared(results)
+    )
+    return table(_header(results, "Gain"), rows)
+
+
+def _header(results: Results, subject: str) -> list[str]:
+    tasks = (TASKS[task].title for task in results.gold)
+    return [*(name.capitalize() for name in _varied(results)), subject, *tasks, "Mean"]
+
+
+def _setting(results: Results, arm: Arm) -> list[str]:
+    return [str(getattr(arm, name)) for name in _varied(results)]
+
+
+def _varied(results: Results) -> list[str]:
+    return [name for name in summary.SETTING if len(results.values(name)) > 1]

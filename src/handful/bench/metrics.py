@@ -1,0 +1,122 @@
+"""Scores and their paired intervals.
+
+Every score is an array whose first axis holds the rows as they are, and then `RESAMPLES` bootstrap
+resamples of them. All arms get the same resamples, so any difference between arms is paired.
+"""
+
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from handful.bench.results import Arm, Results
+from handful.bench.tasks import TASKS
+
+RESAMPLES = 2000
+LEVEL = 0.95
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        value, low, high = (round(x, 1) + 0.0 for x in self)  # adding 0 turns -0.0 into 0.0
+        return f"{value:+.1f} ({low:+.1f} to {high:+.1f})"
+
+
+def confusion(results: Results, arm: Arm, task: str) -> np.ndarray:
+    """[true class, predicted class] counts, over all seeds."""
+    gold = _one_hot(task, results.gold[task])
+    return np.sum([gold.T @ _one_hot(task, s) for s in arm.predictions[task]], axis=0).astype(int)
+
+
+def scores(results: Results, arm: Arm, task: str, metric: str | None = None) -> np.ndarray:
+    """[1 + resamples, seeds]. Accuracy and macro-F1 are in percent."""
+    metric, gold = metric or results.metric, results.gold[task]
+    if metric == "kl":
+        divergences = arm.divergences.get(task) or np.zeros((results.seeds, len(gold)))
+        return _weights(task, len(gold)) @ np.transpose(divergences)
+    return np.stack([_score(metric, task, gold, seed) for seed in arm.predictions[task]], axis=1)
+
+
+def stacked(results: Results, arms: Sequence[Arm], tasks: Sequence[str]) -> np.ndarray:
+    """[1 + resamples, arms, tasks, seeds]."""
+    return np.stack([np.stack([scores(results, a, t) for t in tasks], 1) for a in arms], 1)
+
+
+def gain(
+    results: Results,
+    arms: Sequence[Arm],
+    baselines: Sequence[Arm],
+    tasks: Sequence[str],
+    level: float = LEVEL,
+) -> Interval:
+    """The mean over tasks and seeds of `arms`, less that of `baselines`."""
+    gains = stacked(results, arms, tasks).mean(1) - stacked(results, baselines, tasks).mean(1)
+    # Fresh demonstrations vary from row to row, but a shared context varies only with the seed.
+    if any(arm.shared_context for arm in (*arms, *baselines)):
+        seeds = _generator("seeds").integers(results.seeds, size=gains[1:].shape)
+        gains[1:] = np.take_along_axis(gains[1:], seeds, axis=2)
+    return _paired(gains.mean(axis=(1, 2)), results, tasks, level)
+
+
+def steadying(
+    results: Results, arms: Sequence[Arm], baselines: Sequence[Arm], tasks: Sequence[str]
+) -> Interval:
+    """How much smaller the standard deviation over arms and seeds is than the baselines'."""
+    own, other = (stacked(results, a, tasks).std(axis=(1, 3), ddof=1) for a in (arms, baselines))
+    return _paired((other - own).mean(axis=1), results, tasks)
+
+
+def worst_gain(
+    results: Results, arms: Sequence[Arm], baselines: Sequence[Arm], tasks: Sequence[str]
+) -> Interval:
+    """How much higher the lowest score over arms and seeds is than the baselines'."""
+    own, other = (stacked(results, a, tasks).min(axis=(1, 3)) for a in (arms, baselines))
+    return _paired((own - other).mean(axis=1), results, tasks)
+
+
+def percentiles(draws: np.ndarray, level: float = LEVEL) -> Interval:
+    return Interval(float(draws[0]), *np.quantile(draws[1:], [(1 - level) / 2, (1 + level) / 2]))
+
+
+def _paired(
+    differences: np.ndarray, results: Results, tasks: Sequence[str], level: float = LEVEL
+) -> Interval:
+    value, low, high = percentiles(differences, level)
+    # Where two methods never disagree the bootstrap sees no doubt at all, yet they might still
+    # disagree on this share of further rows: the "rule of three" at 95%.
+    least = -100 * np.log(1 - level) / sum(len(results.gold[task]) for task in tasks)
+    return Interval(value, min(low, value - least), max(high, value + least))
+
+
+@lru_cache(maxsize=4096)
+def _score(metric: str, task: str, gold: str, predictions: str) -> np.ndarray:
+    weights = _weights(task, len(gold))
+    true, predicted = _one_hot(task, gold), _one_hot(task, predictions)
+    hits = weights @ (true * predicted)
+    if metric == "accuracy":
+        return 100 * hits.sum(axis=1, dtype=float)
+    # As in scikit-learn, a class counts if it is among the true or the predicted labels.
+    mentions = weights @ (true + predicted)
+    f1 = np.divide(2 * hits, mentions, out=np.zeros_like(hits), where=mentions > 0)
+    return 100 * f1.sum(axis=1, dtype=float) / (mentions > 0).sum(axis=1)
+
+
+@lru_cache(maxsize=len(TASKS))
+def _weights(task: str, rows: int) -> np.ndarray:
+    """[1 + resamples, rows]: each row's share of each sample."""
+    counts = _generator(task).multinomial(rows, np.full(rows, 1 / rows), size=RESAMPLES)
+    return np.vstack([np.ones(rows), counts]) / rows
+
+
+def _generator(name: str) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(name.encode()))
+
+
+def _one_hot(task: str, digits: str) -> np.ndarray:
+    return np.eye(len(TASKS[task].labels))[[int(digit, 16) for digit in digits]]

@@ -1,0 +1,57 @@
+"""Figures copied from the two papers, to stand beside ours."""
+
+from typing import NamedTuple
+
+from handful.bench.experiments import iccd, idaicl
+
+
+class Printed(NamedTuple):
+    """Accuracy by task, without the paper's method and with it."""
+
+    model: str
+    shots: int
+    baseline: dict[str, float]
+    method: dict[str, float]
+
+
+def _printed(model: str, shots: int, tasks: tuple[str, ...], *lines: str) -> Printed:
+    return Printed(
+        model, shots, *(dict(zip(tasks, map(float, x.split()), strict=True)) for x in lines)
+    )
+
+
+# Zhou et al., Table 8: the rows of GPT-2 0.1B.
+IDAICL_TABLE_8 = [
+    _printed(idaicl.GPT2, shots, idaicl.TEN, vanilla, method)
+    for shots, vanilla, method in (
+        (
+            4,
+            "56.3 28.4 55.4 54.2 30.8 52.9 32.2 44.3 42.8 42.1",
+            "69.5 35.3 66.4 67.2 39.3 57.2 44.3 62.2 65.5 49.2",
+        ),
+        (
+            8,
+            "60.8 30.6 57.5 56.0 33.6 53.7 33.0 52.1 45.6 45.4",
+            "71.4 36.1 67.6 68.6 40.0 58.5 45.6 63.6 66.9 50.6",
+        ),
+        (
+            12,
+            "64.5 30.8 59.3 59.1 33.9 56.6 35.8 52.3 47.4 47.4",
+            "72.2 36.7 70.1 69.3 40.8 60.9 47.0 65.5 67.8 51.2",
+        ),
+        (
+            16,
+            "64.3 33.5 59.9 61.7 34.6 56.1 36.9 54.1 47.9 48.9",
+            "72.9 38.0 69.7 69.9 41.7 60.6 46.6 65.9 65.7 51.8",
+        ),
+    )
+]
+
+# Peng et al., Table 2: the smallest model.
+ICCD_TABLE_2 = _printed(
+    iccd.QWENS[0],
+    16,
+    iccd.SEVEN,
+    "87.9 89.4 34.5 62.2 52.5 47.6 78.1",
+    "89.2 89.6 33.9 68.1 53.2 47.6 78.7",
+)

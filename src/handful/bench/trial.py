@@ -1,0 +1,98 @@
+"""Fitting one classifier and recording what it answers."""
+
+import warnings
+from collections.abc import Iterable, Set
+
+from scipy.special import softmax
+from scipy.stats import entropy
+
+from handful.bench.data import Split
+from handful.bench.experiment import Setup
+from handful.bench.prompts import PROMPTS
+from handful.bench.results import Outcome
+from handful.bench.tasks import TASKS
+from handful.classifier import FewShotClassifier
+from handful.engine import Engine
+from handful.errors import HandfulWarning
+from handful.method import Task
+from handful.prompt.template import Row
+from handful.selection.base import Selector
+
+# The class that IDAICL's imbalance study makes rare, where it is not "negative".
+RARE = {"subj": "subjective", "qnli": "not_entailment"}
+
+
+class FitOnce(Selector):
+    """Lets classifiers that differ only in calibration or contrast share an index or a training."""
+
+    def __init__(self, selector: Selector) -> None:
+        self.selector = selector
+        self.per_query, self._fitted = selector.per_query, False
+
+    def fit(self, task: Task) -> None:
+        if not self._fitted:
+            self.selector.fit(task)
+            self._fitted = True
+
+    def rank(self, task: Task, row: Row, banned: Set[int]) -> list[int]:
+        return self.selector.rank(task, row, banned)
+
+    def arrange(self, task: Task, ranked: list[int]) -> list[int]:
+        return self.selector.arrange(task, ranked)
+
+    def __sklearn_clone__(self) -> "FitOnce":
+        return self
+
+
+class Trials:
+    """All the classifiers of one task and seed."""
+
+    def __init__(self, task: str, train: Split, test: Split, seed: int, measure_kl: bool) -> None:
+        self.task, self.train, self.test = task, train, test
+        self.seed, self.measure_kl = seed, measure_kl
+        self._selectors: dict[str, FitOnce] = {}
+
+    def run(self, engine: Engine, setup: Setup) -> Outcome:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", HandfulWarning)
+            # That is advice on choosing a method, and here the paper has chosen.
+            warnings.filterwarnings("ignore", "The examples are skewed")
+            classifier = self._fit(engine, setup)
+            predictions = classifier.predict(self.test.rows)
+        contrasts = self.measure_kl and classifier.explain(self.test.rows[0]).negative_scores
+        return Outcome(
+            spelt(self.task, predictions),
+            shared_context=setup.shots > 0 and not classifier.select_.per_query,
+            notices=[str(w.message) for w in caught if issubclass(w.category, HandfulWarning)],
+            divergences=[_divergence(classifier, r) for r in self.test.rows] if contrasts else [],
+        )
+
+    def _fit(self, engine: Engine, setup: Setup) -> FewShotClassifier:
+        prompt, methods, train = PROMPTS[setup.prompts][self.task], setup.methods(), self.train
+        if setup.minority:
+            train = train.skewed(RARE.get(self.task, "negative"), setup.minority)
+        # All that a selector can learn from, but for the task and the seed.
+        seen = [setup.described()["select"], setup.prompts, setup.shots, setup.minority]
+        key = repr([*seen, methods.scoring.label_first, engine.checksum])
+        return FewShotClassifier(
+            engine,
+            template=prompt.template,
+            label_words=prompt.words,
+            instruction=prompt.instruction,
+            shots=setup.shots,
+            select=self._selectors.setdefault(key, FitOnce(methods.select)),
+            scoring=methods.scoring,
+            calibration=methods.calibration,
+            random_state=self.seed,
+        ).fit(train.rows, train.labels, self.test.rows if setup.sees_queries else None)
+
+
+def spelt(task: str, labels: Iterable[str]) -> str:
+    return "".join(f"{TASKS[task].labels.index(label):x}" for label in labels)
+
+
+def _divergence(classifier: FewShotClassifier, row: Row) -> float:
+    """ICCD's Table 5: KL(positive || negative), each normalised over the labels."""
+    found = classifier.explain(row)
+    p, q = (softmax(list((s or {}).values())) for s in (found.scores, found.negative_scores))
+    return round(float(entropy(p, q)), 3)
