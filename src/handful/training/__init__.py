@@ -1,0 +1,1 @@
+"""The two baselines that train: EPR's retriever, and MetaICL's language model."""

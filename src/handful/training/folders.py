@@ -1,0 +1,43 @@
+"""Writing a model as an ordinary folder, which appears only when it is whole."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+
+from handful.engine.loading import no_loading_bar
+from handful.errors import HandfulError
+
+RECORD = "metaicl.json"
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A place to write, made at once so that a bad path is refused before any training."""
+    stage = folder.resolve().parent / f".saving-{uuid.uuid4().hex}"
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise HandfulError(f"{folder} is not empty. Choose a new folder, or remove it first.")
+        stage.mkdir(parents=True)
+        yield stage
+        if folder.exists():
+            folder.rmdir()
+        stage.rename(folder)
+    except (OSError, SafetensorError) as error:
+        raise HandfulError(
+            f"Cannot write {folder}: {error}. Free some space, or choose another folder."
+        ) from error
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def save(folder: Path, model: Any, tokenizer: Any, record: dict[str, Any]) -> None:
+    with no_loading_bar(str(folder)):
+        model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    (folder / RECORD).write_text(json.dumps(record) + "\n", encoding="utf-8")
