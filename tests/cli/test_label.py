@@ -136,7 +136,7 @@ def test_min_confidence_leaves_unsure_rows_unlabelled(label):
 
 
 def test_a_review_file_is_filled_in_and_passed_back(label):
-    write_csv("examples.csv", [["Says", "Team", "topic"], *([*e, "x"] for e in EXAMPLES.items())])
+    write_csv("examples.csv", [["Body", "Team", "topic"], *([*e, "x"] for e in EXAMPLES.items())])
     flags = ["--label-column", "Team", "-o", "out.xlsx", "--review", "3"]
     label("in.csv", *flags)
     least_sure = sorted(read("out.xlsx"), key=lambda row: row["confidence"])[:3]

@@ -156,7 +156,7 @@ def test_twenty_kills_lose_double_and_change_nothing(tmp_path, target):
 
 
 @posix
-@pytest.mark.parametrize("limit", [100_000, 600_000], ids=["while answering", "while writing"])
+@pytest.mark.parametrize("limit", [60_000, 600_000], ids=["while answering", "while writing"])
 def test_a_full_disk_is_explained_and_the_job_continues(tmp_path, target, limit):
     import resource
 
@@ -168,7 +168,7 @@ def test_a_full_disk_is_explained_and_the_job_continues(tmp_path, target, limit)
         text=True,
     )
     assert run.stderr.startswith(f"Cannot write {target}")
-    assert ("writing" in run.stdout) == (limit > 100_000)
+    assert ("writing" in run.stdout) == (limit > 60_000)
     assert not target.exists()
     assert label(source, target, HashLabeller()).answered == 10 * run.stdout.count("answered") > 0
     assert target.read_bytes() == unbroken(source)

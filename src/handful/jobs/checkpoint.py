@@ -14,7 +14,7 @@ VERSION = 1  # raise it when the tables, the keys or the answers' JSON change
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE answers (key BLOB PRIMARY KEY, answer TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE answers (key BLOB NOT NULL, answer TEXT NOT NULL);
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
@@ -29,6 +29,7 @@ def answer_key(fingerprint: str, row: Mapping[str, str]) -> bytes:
 class Checkpoint:
     def __init__(self, path: Path) -> None:
         self._db = sqlite3.connect(path)
+        self._indexed = False
         try:
             self._prepare(path)
         except BaseException:
@@ -57,14 +58,21 @@ class Checkpoint:
         return old[0] if old else None
 
     def get(self, key: bytes) -> Answer | None:
+        if not self._indexed:
+            self._db.execute("CREATE INDEX IF NOT EXISTS by_key ON answers (key)")
+            self._indexed = True
         found = self._db.execute("SELECT answer FROM answers WHERE key = ?", (key,)).fetchone()
         return Answer(*json.loads(found[0])) if found else None
 
     def add(self, answers: Answers) -> None:
         """Store a whole chunk or none of it."""
+        # Keys are random, so with an index in place every answer would rewrite a page of it.
+        # Appending now and sorting once, when answers are next looked up, is far cheaper.
+        self._db.execute("DROP INDEX IF EXISTS by_key")
+        self._indexed = False
         rows = [(key, json.dumps(answer)) for key, answer in answers.items()]
         with self._db:
-            self._db.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?)", rows)
+            self._db.executemany("INSERT INTO answers VALUES (?, ?)", rows)
 
     def is_empty(self) -> bool:
         return self._db.execute("SELECT 1 FROM answers LIMIT 1").fetchone() is None
