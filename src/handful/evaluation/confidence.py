@@ -8,7 +8,7 @@ import numpy as np
 from handful.evaluation.metrics import Estimate, accuracy
 
 BINS = 10
-THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+THRESHOLDS = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 CURVE_POINTS = 100
 
 

@@ -109,7 +109,8 @@ def judge(right: dict[str, np.ndarray], size: float) -> tuple[str | None, str]:
     if not others:
         return None, "No other method was tried."
     if close := [name for name in others if metrics.gain(right[best], right[name], size).low <= 0]:
-        return None, f"No clear winner: these rows cannot tell {best} from {' or '.join(close)}."
+        rivals = " or ".join(filter(None, [", ".join(close[:-1]), close[-1]]))
+        return None, f"No clear winner: these rows cannot tell {best} from {rivals}."
     return best, f"{best} is the clear winner: it is more accurate than each of the others."
 
 

@@ -47,7 +47,9 @@ class Study:
                 f"Some texts repeat, so the intervals count {len(self.rows):,} rows as {size:,}."
             )
         if size < FEW_ROWS:
-            notes.append("So few rows give only rough figures. Label more to narrow the intervals.")
+            notes.append(
+                "The figures are rough, since the rows are few. Label more to narrow them."
+            )
         return notes
 
 

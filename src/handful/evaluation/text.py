@@ -35,7 +35,7 @@ def introduction(evaluation: Evaluation) -> str:
 
 def method_table(evaluation: Evaluation) -> Grid:
     own = evaluation.methods[0].name
-    return [["Method", "Accuracy", "Macro-F1", "Calibration error", f"Accuracy over {own}"]] + [
+    grid = [["Method", "Accuracy", "Macro-F1", "Calibration error", f"Accuracy over {own}"]] + [
         [
             method.name,
             _estimate(method.accuracy),
@@ -45,6 +45,7 @@ def method_table(evaluation: Evaluation) -> Grid:
         ]
         for method in evaluation.methods
     ]
+    return grid if len(evaluation.methods) > 1 else [row[:-1] for row in grid]
 
 
 def class_table(evaluation: Evaluation) -> Grid:
