@@ -45,6 +45,7 @@ METHODS: dict[str, dict[str, Entry]] = {
         "hidden": Entry("calibration.hidden", "Hidden"),
         "knn": Entry("calibration.knn", "KNN"),
         "probe": Entry("calibration.probe", "Probe"),
+        "blend": Entry("calibration.blend", "Blend"),
     },
 }
 

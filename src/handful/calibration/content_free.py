@@ -1,5 +1,6 @@
 """Calibrations that measure the prompt's bias on inputs that say nothing."""
 
+import random
 from collections.abc import Sequence
 
 import numpy as np
@@ -46,12 +47,14 @@ class Domain(Contextual):
         self._check_number("texts", least=1, whole=True)
 
     def content_free(self, scorer: Scorer, unlabelled: Sequence[Row]) -> list[Row]:
-        rng, corpus = seeded(scorer.task.seed, "domain"), sample(scorer, unlabelled, 10_000)
-        bags = {field: [w for row in corpus for w in row[field].split()] for field in corpus[0]}
-        return [
-            {
-                f: " ".join(rng.choices(bag, k=round(len(bag) / len(corpus))))
-                for f, bag in bags.items()
-            }
-            for _ in range(self.texts)
-        ]
+        corpus = sample(scorer, unlabelled, 10_000)
+        return random_words(seeded(scorer.task.seed, "domain"), corpus, self.texts)
+
+
+def random_words(rng: random.Random, corpus: Sequence[Row], count: int) -> list[Row]:
+    """Rows of words drawn from the corpus, each field of its mean length there."""
+    bags = {field: [word for row in corpus for word in row[field].split()] for field in corpus[0]}
+    return [
+        {f: " ".join(rng.choices(bag, k=round(len(bag) / len(corpus)))) for f, bag in bags.items()}
+        for _ in range(count)
+    ]
