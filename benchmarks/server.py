@@ -1,6 +1,6 @@
 """`handful serve` under concurrent clients, against the library's batch rate on the same rows.
 
-python benchmarks/server.py [--clients 32] [--rows 320]
+python benchmarks/server.py [--clients 32] [--rows 256]
 """
 
 import argparse
@@ -80,7 +80,7 @@ def main() -> None:
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--clients", type=int, default=32)
-    parser.add_argument("--rows", type=int, default=320)
+    parser.add_argument("--rows", type=int, default=256)
     args = parser.parse_args()
 
     classifier = FewShotClassifier(

@@ -7,6 +7,7 @@ request waits for nothing, and batches grow with the load.
 import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -43,6 +44,8 @@ class Batcher:
 
     def __init__(self, answer: Callable[[Sequence[Row]], list[Answer]], limits: Limits) -> None:
         self._answer, self._limits = answer, limits
+        # Always the same thread, because torch starts a team of its own for each one that calls it.
+        self._thread = ThreadPoolExecutor(1, "handful-model")
         self._waiting: deque[_Ticket] = deque()
         self._worker: asyncio.Task[None] | None = None
         self._characters = 0
@@ -84,7 +87,7 @@ class Batcher:
     async def _run(self, batch: list[_Share]) -> None:
         rows = [row for share in batch for row in share.rows]
         try:
-            answers = await asyncio.to_thread(self._answer, rows)
+            answers = await asyncio.wrap_future(self._thread.submit(self._answer, rows))
         except Exception as error:
             if len(batch) == 1:
                 _fail(batch[0].ticket, error)
