@@ -51,7 +51,7 @@ def as_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, each of its own type, and every example's index among them."""
     if y is None or isinstance(y, str) or not np.iterable(y):
         raise HandfulError("y must be a list of labels, one for each example.")
-    items = (_from_one_column(label) for label in (y.to_numpy() if hasattr(y, "columns") else y))
+    items = map(_from_one_column, np.asarray(y) if hasattr(y, "columns") else y)
     labels = [label.item() if isinstance(label, np.generic) else label for label in items]
     if len(labels) != count:
         raise HandfulError(f"There are {count} examples but {len(labels)} labels.")

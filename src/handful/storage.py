@@ -66,7 +66,8 @@ def fingerprint(fitted: Fitted, engine: Engine) -> str:
 
 
 def save(folder: str | os.PathLike[str], fitted: Fitted, engine: Engine, dtype: str | None) -> None:
-    body, arrays = _recipe(fitted), {}
+    body = _recipe(fitted)
+    arrays: dict[str, np.ndarray] = {}
     for axis, method in fitted.methods._asdict().items():
         if registry.name_of(axis, method) is None:
             raise HandfulError(

@@ -22,7 +22,7 @@ TOKENS_AT_ONCE = 16
 def moments(features: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Eq. 4 and 5: mu and F. The weights sum to 1."""
     mean = weights @ features
-    return mean, np.linalg.qr(np.sqrt(weights)[:, None] * (features - mean), mode="r")
+    return mean, np.linalg.qr(np.sqrt(weights)[:, None] * (features - mean)).R
 
 
 def added_terms(w_k: Tensor, w_j: Tensor, mean: Tensor, spread: Tensor, lam: float) -> Tensor:

@@ -44,7 +44,9 @@ class Engine:
             raise HandfulError(f"pack_size must be 1 or more, not {pack_size}.")
         folder = Path(model).expanduser()
         self.name = str(folder.resolve()) if folder.is_dir() else os.fspath(model)
-        self._options = {"device": device, "dtype": dtype, "pack_size": pack_size, "cache": cache}
+        self._reload = functools.partial(
+            Engine, self.name, device=device, dtype=dtype, pack_size=pack_size, cache=cache
+        )
         self.model, self.tokenizer = loading.load(self.name, device, dtype)
         fuse(self.model)
         config = self.model.config.get_text_config()
@@ -138,7 +140,7 @@ class Engine:
         return self  # scikit-learn's clone deep-copies arguments, and the model must be shared
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(Engine, **self._options), (self.name,)  # a worker loads its own
+        return self._reload, ()  # a worker loads its own
 
 
 def _spans(request: Request, pooling: bool) -> list[Span]:

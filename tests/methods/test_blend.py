@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from plain import LABELS, QUERIES, TEXTS
+from scipy.special import softmax
+from sklearn.linear_model import Ridge
+
+from handful import FewShotClassifier, HandfulWarning
+from handful.calibration import ridge, signals, stacking
+from handful.calibration.blend import _folds
+from handful.examples import Pool
+
+
+def test_ridge_and_its_folds_against_scikit_learn():
+    rng = np.random.default_rng(0)
+    x, labels, folds = (
+        rng.normal(size=(18, 7)),
+        np.array([0] * 9 + [1] * 6 + [2] * 3),
+        np.arange(18) % 3,
+    )
+    found = ridge.out_of_fold(x @ x.T, labels, folds)
+    for fold in range(3):
+        rest = folds != fold
+        weights = 12 / 3 / np.bincount(labels[rest])[labels[rest]]
+        rival = Ridge(ridge.PENALTY).fit(x[rest], np.eye(3)[labels[rest]], weights)
+        np.testing.assert_allclose(found[~rest], rival.predict(x[~rest]) - 1 / 3, atol=1e-8)
+
+
+def test_stacking_recovers_the_true_weights_and_ignores_noise():
+    rng, shares = np.random.default_rng(0), np.array([0.7, 0.2, 0.1])
+    labels = rng.choice(3, 6000, p=shares)
+    evidence = rng.normal(size=(2, 6000, 3))
+    evidence[0] += 2 * np.eye(3)[labels]  # so the exact log-likelihood is twice this signal
+    weights, mixing = stacking.fit(evidence, labels, np.ones(2), shares)
+    found = softmax(stacking.combine(evidence, weights, mixing, shares), axis=1)
+    assert np.abs(found - softmax(2 * evidence[0] + np.log(shares), axis=1)).mean() < 0.02
+    assert weights[1] < 0.1
+
+
+def test_a_few_perfect_examples_do_not_make_it_certain():
+    labels = np.array([0, 1, 0, 1])
+    evidence = 0.1 * (np.eye(2)[labels] - 0.5)[None]
+    [weight], _ = stacking.fit(evidence, labels, np.array([4.0]), np.full(2, 0.5))
+    assert 4 < weight < 20
+
+
+def test_copies_share_a_fold_and_a_lone_example_has_none():
+    rows, labels = (
+        [{"text": t} for t in ("a", "b", "A ", "c", "d", "d")],
+        np.array([0, 0, 0, 1, 2, 2]),
+    )
+    assert _folds(Pool(rows, labels), rows, labels).tolist() == [0, 1, 0, -1, -1, -1]
+
+
+def test_the_move_from_a_shorter_prompt_is_undone(engine):
+    scorer = FewShotClassifier(engine, scoring="direct").fit(TEXTS[:6], LABELS[:6])._scorer
+    rows, inner = scorer.task.pool.rows, signals.layers(engine.layer_count)
+    [blind], [shown] = (
+        scorer.read(map(query, rows), True, inner)
+        for query in (scorer.planner.blind_query, scorer.planner.query)
+    )
+    target, moved = (signals.of_reading(r, True)["states"].mean(axis=0) for r in (shown, blind))
+    restored = signals.of_examples(scorer, rows, True)["states"].mean(axis=0)
+    assert np.linalg.norm(restored - target) < np.linalg.norm(moved - target)
+
+
+def test_the_classes_shares_are_the_prior(engine):
+    texts = [f"{a} {b}" for a in TEXTS for b in TEXTS[:4]]
+    labels = np.random.default_rng(0).permutation(["usual"] * 44 + ["rare"] * 4)  # unlearnable
+    clf = FewShotClassifier(engine, shots=4).fit(texts, labels)
+    assert clf.predict_proba(QUERIES)[:, 1].mean() == pytest.approx(44 / 48, abs=0.08)
+
+
+def test_many_classes_use_embeddings_and_run_no_label_tokens(engine, tmp_path):
+    labels = [f"{i} is a label of many tokens" for i in range(12)]
+    clf = FewShotClassifier(engine, shots=2).fit(TEXTS * 2, labels * 2)
+    assert clf.calibration_.names_ == ["states", "embeddings"]
+    assert list(clf.predict([text + "!" for text in TEXTS])) == labels
+    clf.save(tmp_path / "saved")
+    loaded = FewShotClassifier.load(tmp_path / "saved", model=engine)
+    np.testing.assert_allclose(loaded.predict_proba(QUERIES), clf.predict_proba(QUERIES), atol=1e-4)
+    with pytest.warns(HandfulWarning, match="without embeddings"):
+        clf.set_params(calibration=f"blend:encoder={tmp_path}").fit(TEXTS, labels)
+    assert clf.calibration_.names_ == ["states"]
+
+
+def test_the_default_on_real_reviews(shared_data):
+    import json
+
+    lines = (shared_data / "sst2" / "train.jsonl").read_text().splitlines()[:96]
+    texts, labels = zip(*((r["text"], r["label"]) for r in map(json.loads, lines)), strict=True)
+    clf = FewShotClassifier("HuggingFaceTB/SmolLM2-135M-Instruct", shots=8)
+    assert clf.fit(texts[:32], labels[:32]).score(texts[32:], labels[32:]) > 0.7
+    assert "weighed by cross-validation" in clf.summary()
