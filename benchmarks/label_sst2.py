@@ -1,4 +1,4 @@
-"""`handful label` on the whole SST-2 test set with GPT-2: accuracy, and the whole command's speed."""
+"""`handful label` on all of SST-2 with GPT-2: accuracy, and the speed of the whole command."""
 
 import argparse
 import json

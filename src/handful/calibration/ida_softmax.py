@@ -5,7 +5,7 @@
 Sigma is held as a factor F with Sigma = FᵀF, which has no more rows than there were examples.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -40,7 +40,7 @@ class IDASoftmax:
 
     def over_vocabulary(self, logits: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:
         """log P of each token, given the row of logits that predicts it."""
-        self._extend_table(sorted(set(tokens.tolist()) - set(self._table)))
+        self.tabulate(tokens.tolist())  # a row's last word may merge with the label into new ones
         results = []
         for some, j in zip(rows.split(TOKENS_AT_ONCE), tokens.split(TOKENS_AT_ONCE), strict=True):
             z = logits[some].to(self._device).double()
@@ -55,8 +55,8 @@ class IDASoftmax:
         terms = added_terms(w, w, self._mean, self._spread, self._lam).cpu()
         return torch.stack([(z + terms).logsumexp(dim=1) - z for z in scores])
 
-    def _extend_table(self, tokens: list[int]) -> None:
-        if tokens:
+    def tabulate(self, label_tokens: Iterable[int]) -> None:
+        if tokens := sorted(set(label_tokens) - set(self._table)):
             w_j = self._rows(tokens)
             parts = [
                 added_terms(self._rows(slice(k, k + ROWS_AT_ONCE)), w_j, *self._statistics)

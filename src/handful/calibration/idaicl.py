@@ -11,6 +11,7 @@ from handful.calibration.ida_softmax import IDASoftmax, moments
 from handful.engine import Request
 from handful.errors import HandfulError
 from handful.examples import seeded
+from handful.method import Task
 from handful.prompt import window
 from handful.prompt.template import Row
 from handful.scorer import Reading, Scorer
@@ -56,7 +57,7 @@ class IDAICL(Calibration):
             warn_if_skewed(scorer, "IDAICL's tau favours the rare ones")
         self.mean_, self.spread_ = self.statistics(scorer)
         self.shares_ = scorer.task.pool.shares
-        self._softmax = None
+        self._prepare(scorer.task)
 
     def statistics(self, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
         """Eq. 4 and 5, over demonstrations that are each read alone, with their label."""
@@ -77,12 +78,21 @@ class IDAICL(Calibration):
     def log_p(self, reading: Reading) -> np.ndarray:
         """[queries, classes]: the logarithm of Eq. 14."""
         task = reading.scorer.task
-        if self._softmax is None:
-            self._softmax = IDASoftmax(task.engine.head, self.mean_, self.spread_, self.lam)
-        if self.over == "labels" or task.prompter.label_first:
+        softmax = self._softmax or self._prepare(task)
+        if self._over_labels(task):
             scores = torch.from_numpy(reading.scores)
-            return self._softmax.over_labels(scores, task.prompter.label_tokens).numpy()
-        return reading.sum_over_tokens(self._softmax.over_vocabulary)
+            return softmax.over_labels(scores, task.prompter.label_tokens).numpy()
+        return reading.sum_over_tokens(softmax.over_vocabulary)
+
+    def _prepare(self, task: Task) -> IDASoftmax:
+        """Build the table of Eq. 14's added terms. It is large and quick to make, so not saved."""
+        self._softmax = IDASoftmax(task.engine.head, self.mean_, self.spread_, self.lam)
+        if not self._over_labels(task):
+            self._softmax.tabulate(token for label in task.prompter.label_tokens for token in label)
+        return self._softmax
+
+    def _over_labels(self, task: Task) -> bool:
+        return self.over == "labels" or task.prompter.label_first
 
 
 def _alone(scorer: Scorer, example: int) -> Request:
