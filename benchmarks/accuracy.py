@@ -23,6 +23,7 @@ from handful.engine.disk import DiskCache
 from handful.engine.embedding import embed
 from handful.registry import DEFAULT_MODEL, METHODS
 
+CACHE = Path.home() / ".cache" / "handful" / "accuracy.db"
 SINGLE = [name for name in METHODS["calibration"] if name != "blend"]
 
 
@@ -83,7 +84,7 @@ def skewed(data: Path, task: str, seed: int) -> tuple[Labelled, Labelled]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
-    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/handful/accuracy.db")
+    parser.add_argument("--cache", type=Path, default=CACHE)
     parser.add_argument("--tasks", nargs="+", default=SIX_TASKS)
     parser.add_argument(
         "--labels", nargs="+", default=["16", "2", "8"], help="a class, or 'skewed'"

@@ -21,7 +21,7 @@ from handful.cli.inputs import (
     text_fields,
 )
 from handful.cli.options import classifier_options
-from handful.cli.report import report_plan, report_tally
+from handful.cli.report import report_plan, report_student, report_tally
 from handful.errors import HandfulError
 from handful.jobs import (
     ClassifierLabeller,
@@ -34,11 +34,12 @@ from handful.jobs import (
     open_workspace,
 )
 from handful.jobs.cluster import LOCAL, Cluster, import_ray
-from handful.jobs.job import CHUNK_ROWS
+from handful.jobs.job import CHUNK_ROWS, Runner, sample_rows
 from handful.jobs.workspace import is_stream
 from handful.tables import FORMATS, Fields, Layout, Table, output_format
 from handful.tables.columns import Row, require_somewhere
 
+FAST_SAMPLE, FAST_DEFER = 2000, 0.1
 NEW_FILE = click.Path(allow_dash=True, dir_okay=False, path_type=Path)
 
 
@@ -55,6 +56,9 @@ class Request:
     min_confidence: float
     review: int | None
     review_file: Path | None
+    fast: bool
+    fast_sample: int | None
+    fast_defer: float | None
     chunk_rows: int
     ray: str | None
     ray_workers: int | None
@@ -63,6 +67,12 @@ class Request:
     settings: dict[str, Any]
     layout: Layout
     examples_layout: Layout
+
+    @property
+    def runner(self) -> Runner:
+        return (
+            Cluster(self.ray, self.ray_workers, self.ray_gpus).answer if self.ray else answer_here
+        )
 
 
 @click.command(short_help="Label every row of a file.")
@@ -96,6 +106,23 @@ class Request:
     help="Also write the N least sure texts, to label and pass back as --examples.",
 )
 @click.option("--review-file", type=NEW_FILE, help="[default: out.review.csv for out.csv]")
+@click.option(
+    "--fast",
+    is_flag=True,
+    help="For very many rows: a small model learns from a sample and answers where it is sure.",
+)
+@click.option(
+    "--fast-sample",
+    type=click.IntRange(min=50),
+    metavar="N",
+    help=f"Rows that it learns from.  [default: {FAST_SAMPLE}]",
+)
+@click.option(
+    "--fast-defer",
+    type=click.FloatRange(0, 1),
+    metavar="SHARE",
+    help=f"The share of rows that it leaves to the language model.  [default: {FAST_DEFER}]",
+)
 @column_options
 @classifier_options()
 @click.option(
@@ -147,6 +174,8 @@ def _label(request: Request) -> None:
         FORMATS[review_format].check(table.columns, min(request.review, table.count))
     with open_workspace(request.output) as workspace:
         labeller, fields, known = (_load if request.classifier else _fit)(request, table)
+        if request.fast:
+            labeller = _teach(request, labeller, (table, fields), workspace)
         job = Job(table, fields, labeller, workspace)
         output = Output(
             table,
@@ -183,14 +212,30 @@ def _load(request: Request, table: Table) -> tuple[Labeller, Fields, list[Row]]:
     return ClassifierLabeller(classifier), fields, []
 
 
+def _teach(
+    request: Request, teacher: Labeller, source: tuple[Table, Fields], workspace: Workspace
+) -> Labeller:
+    from handful.jobs.fast import Lesson
+
+    size = request.fast_sample or FAST_SAMPLE
+    lesson = Lesson(teacher, sample_rows(*source, size), workspace.checkpoint)
+    say(f"The language model labels a sample of {len(lesson.rows):,} texts first.")
+    with progress(len(lesson.rows), "texts", len(lesson.answers)) as bar:
+        for done in lesson.run(request.runner):
+            bar.update(done)
+    defer = FAST_DEFER if request.fast_defer is None else request.fast_defer
+    labeller = lesson.labeller(defer, source[0].count <= size, request.settings.get("device"))
+    report_student(labeller.student)
+    return labeller
+
+
 def _answer(request: Request, job: Job, output: Output) -> None:
     plan = job.plan()
     report_plan(plan, job.table, output)
     if plan.answered == plan.distinct:
         return
-    cluster = Cluster(request.ray or LOCAL, request.ray_workers, request.ray_gpus)
     with progress(plan.distinct, "texts", plan.answered) as bar:
-        for done in job.run(cluster.answer if request.ray else answer_here, request.chunk_rows):
+        for done in job.run(request.runner, request.chunk_rows):
             bar.update(done)
 
 
@@ -225,6 +270,8 @@ def _check_flags(request: Request) -> None:
         )
     if request.review_file and not request.review:
         raise HandfulError("--review-file needs --review N, the number of rows to put in it.")
+    if not request.fast and (request.fast_sample or request.fast_defer is not None):
+        raise HandfulError("--fast-sample and --fast-defer need --fast.")
     if request.ray is None and (request.ray_workers or request.ray_gpus is not None):
         raise HandfulError("--ray-workers and --ray-gpus need --ray.")
     if request.ray:

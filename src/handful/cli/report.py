@@ -1,10 +1,15 @@
 """What `handful label` tells the user about a job."""
 
+from typing import TYPE_CHECKING
+
 from handful.cli.console import say
 from handful.errors import listing
 from handful.jobs import Output, Plan, Tally
 from handful.jobs.output import Places
 from handful.tables import Table
+
+if TYPE_CHECKING:
+    from handful.distillation import Student
 
 
 def report_plan(plan: Plan, table: Table, output: Output) -> None:
@@ -17,6 +22,17 @@ def report_plan(plan: Plan, table: Table, output: Output) -> None:
         say(f"{table.name} has changed since the unfinished run. Only equal texts keep answers.")
     if plan.answered:
         say(f"Resuming: {plan.answered:,} of {plan.distinct:,} distinct texts are done.")
+
+
+def report_student(student: "Student | None") -> None:
+    if student is None:
+        say("There are too few texts for --fast to help, so the language model answers them all.")
+        return
+    say(
+        f"On held-out rows of the sample, the embedding model answers {1 - student.deferred:.0%}, "
+        f"and there its agreement with the language model is {student.agreement:.1%}. "
+        "For more agreement, raise --fast-defer."
+    )
 
 
 def report_tally(tally: Tally, table: Table, target: str) -> None:

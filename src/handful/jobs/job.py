@@ -57,8 +57,8 @@ class Job:
         return Plan(
             distinct,
             answered=distinct - waiting,
-            labeller_changed=resumed and labeller_before != self._fingerprint,
-            input_changed=resumed and input_before != digest,
+            labeller_changed=resumed and labeller_before not in (None, self._fingerprint),
+            input_changed=resumed and input_before not in (None, digest),
         )
 
     def run(self, runner: Runner = answer_here, chunk_rows: int = CHUNK_ROWS) -> Iterator[int]:
