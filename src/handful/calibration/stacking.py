@@ -31,7 +31,9 @@ def fit(
     count, classes = len(usual), len(shares)
     if not len(labels):
         return usual, np.zeros((classes, classes))
-    truth = np.eye(classes)[labels]
+    # Being right n times in n shows odds of about n to 1, not certainty (Platt 1999).
+    doubt = 1 / (len(labels) + 2)
+    truth = (1 - doubt) * np.eye(classes)[labels] + doubt * shares
     # The examples may be a sample with more even classes than the pool; this undoes that.
     importance = shares[labels] / np.bincount(labels, minlength=classes)[labels] * len(labels)
     precision = np.linalg.inv(SHARED_SPREAD**2 + OWN_SPREAD**2 * np.eye(count))
@@ -48,7 +50,7 @@ def fit(
         by_weight = weights * np.tensordot(signals, error + error @ mixing.T, axes=2)
         by_mixing = free * (np.tensordot(weights, signals, axes=1).T @ error)
         pull = np.concatenate([precision @ x[:count], x[count:]])
-        value = x @ pull / 2 - importance @ log_p[range(len(labels)), labels]
+        value = x @ pull / 2 - importance @ (truth * log_p).sum(axis=1)
         return value, pull + np.concatenate([by_weight, by_mixing.ravel()])
 
     start = np.zeros(count + classes**2)
