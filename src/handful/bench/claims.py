@@ -4,7 +4,15 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from handful.bench.experiments.iccd import ICCD, REGULAR
-from handful.bench.experiments.idaicl import IDAICL, LAMBDAS, READINGS, RIVALS, TAUS, VANILLA
+from handful.bench.experiments.idaicl import (
+    IDAICL,
+    LAMBDAS,
+    PROTOCOLS,
+    READINGS,
+    RIVALS,
+    TAUS,
+    VANILLA,
+)
 from handful.bench.metrics import steadying, worst_gain
 from handful.bench.published import IDAICL_TABLE_8
 from handful.bench.verdicts import AsHighAs, Beats, OverRuns, Reaches, Test
@@ -113,6 +121,6 @@ READING_CLAIMS = tuple(
             IDAICL_TABLE_8,
         ),
     )
-    for condition in ("per query", "one context")
+    for condition in PROTOCOLS
     for reading in (IDAICL, *READINGS)
 )

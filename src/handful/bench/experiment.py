@@ -23,6 +23,7 @@ class Setup:
     select: Any = "random"
     scoring: Any = "direct"
     calibration: Any = "none"
+    separator: str = "\n"
     options: tuple[str, ...] = ()  # such as "idaicl:lam=0", for whichever axis has that method
     minority: float | None = None  # the share of one class, to which the examples are thinned
     metaicl: bool = False  # whether the meta-trained model stands in for the plain one

@@ -24,7 +24,7 @@ def plot_scores(results: Results, across: str, path: Path) -> None:
     values["task"] += [MEAN] * (len(results.gold) > 1)
     ticks, methods = values.pop(across), results.values("method")
     panels = [dict(zip(values, found, strict=True)) for found in product(*values.values())]
-    width = max(4.5, len(ticks) * (0.35 + 0.11 * len(methods)))
+    width = max(4.5, len(ticks) * (0.45 + 0.11 * len(methods) + 0.2 * (across == "task")))
     figure, axes = _panels(results, len(panels), int(max(1, 14 // width)), (width, 3.2))
     for ax, panel in zip(axes, panels, strict=True):
         for i, method in enumerate(methods):
@@ -33,7 +33,11 @@ def plot_scores(results: Results, across: str, path: Path) -> None:
             _series(ax, np.arange(len(ticks)) + offset, np.stack(draws), i, across == "shots")
             ax.containers[-1].set_label(method)
         labels = [str(tick) if across == "shots" else label(across, tick) for tick in ticks]
-        slant = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 8 * width else {}
+        slant = (
+            {"rotation": 30, "ha": "right"}
+            if max(map(len, labels)) * len(ticks) > 11 * width
+            else {}
+        )
         ax.set_xticks(range(len(ticks)), labels, **slant)
         ax.set_title(", ".join(label(k, v) for k, v in panel.items() if len(values[k]) > 1))
         ax.set(xlim=(-0.5, len(ticks) - 0.5), ylabel=METRICS[results.metric])

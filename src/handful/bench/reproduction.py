@@ -92,12 +92,14 @@ def _claims(runs: Runs, claims: Sequence[Claim]) -> str:
 
 
 def _readings(runs: Runs) -> str:
-    rows = (
+    rows = [
         [claim.text, finding.figure, _marked(finding), size]
         for claim in READING_CLAIMS
         for finding, size in _findings(runs, claim)
-    )
-    return table(["Reading", "Gain, and Table 8's", "Gains as much as printed", "Scale"], rows)
+        if size
+    ]
+    header = ["Reading", "Gain, and Table 8's", "Gains as much as printed", "Scale"]
+    return table(header, rows) if rows else NOT_RUN
 
 
 def _source(claim: Claim) -> str:

@@ -72,13 +72,14 @@ class Trials:
         if setup.minority:
             train = train.skewed(RARE.get(self.task, "negative"), setup.minority)
         # All that a selector can learn from, but for the task and the seed.
-        seen = [setup.described()["select"], setup.prompts, setup.shots, setup.minority]
-        key = repr([*seen, methods.scoring.label_first, engine.checksum])
+        seen = [setup.described()["select"], setup.prompts, setup.separator, setup.shots]
+        key = repr([*seen, setup.minority, methods.scoring.label_first, engine.checksum])
         return FewShotClassifier(
             engine,
             template=prompt.template,
             label_words=prompt.words,
             instruction=prompt.instruction,
+            separator=setup.separator,
             shots=setup.shots,
             select=self._selectors.setdefault(key, FitOnce(methods.select)),
             scoring=methods.scoring,

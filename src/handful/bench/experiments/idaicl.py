@@ -33,6 +33,11 @@ READINGS: dict[str, Changes] = {
     "labels only": {"calibration": "idaicl:over=labels"},
     "idaicl-centered": {"calibration": "idaicl-centered"},
 }
+PROTOCOLS: dict[str, Changes] = {
+    "per query": {},
+    "one context": {"select": OneContext()},
+    "blank line": {"separator": "\n\n"},
+}
 LAMBDAS = {f"lam={lam}": {"options": (f"idaicl:lam={lam}",)} for lam in (0, 0.25, 0.5, 0.75, 1)}
 TAUS = {f"tau={tau}": {"options": (f"idaicl:tau={tau}",)} for tau in (0, 0.5, 1, 1.5, 2)}
 
@@ -169,6 +174,6 @@ EXPERIMENTS = (
         models=(GPT2,),
         shots=(4,),
         methods=BOTH | READINGS,
-        conditions={"per query": {}, "one context": {"select": OneContext()}},
+        conditions=PROTOCOLS,
     ),
 )
