@@ -66,40 +66,6 @@ def cached_prefix(name: str, labels: list[str]) -> Scorer:
     return partial(by_branches, log_p, tokenizer.encode, labels)
 
 
-def llama_cpp(name: str, labels: list[str], precision: str) -> Scorer:
-    """llama.cpp through llama-cpp-python, reusing its cache wherever prompts start alike.
-
-    Put the model, as llama.cpp's own script converts it, in $GGUF_F32 and $GGUF_Q8.
-    """
-    import llama_cpp as cpp
-    from scipy.special import log_softmax
-
-    threads = {"n_threads": os.cpu_count(), "n_threads_batch": os.cpu_count()}
-    path = os.environ[f"GGUF_{precision}"]
-    llama = cpp.Llama(path, n_ctx=2048, n_batch=2048, verbose=False, **threads)
-    batch, cached = cpp.llama_batch_init(2048, 0, 1), []
-
-    def log_p(tokens: list[int], last: int) -> Any:
-        nonlocal cached
-        same = min(shared(cached, tokens), len(tokens) - last)
-        cpp.llama_memory_seq_rm(cpp.llama_get_memory(llama.ctx), 0, same, -1)
-        batch.n_tokens = count = len(tokens) - same
-        for i in range(count):
-            batch.token[i], batch.pos[i], batch.logits[i] = (
-                tokens[same + i],
-                same + i,
-                i >= count - last,
-            )
-            batch.n_seq_id[i], batch.seq_id[i][0] = 1, 0
-        if cpp.llama_decode(llama.ctx, batch):
-            raise RuntimeError("llama_decode failed")
-        cached = tokens
-        logits = np.ctypeslib.as_array(cpp.llama_get_logits(llama.ctx), (last, llama.n_vocab()))
-        return log_softmax(logits, axis=1)
-
-    return partial(by_branches, log_p, lambda text: llama.tokenize(text.encode()), labels)
-
-
 def by_branches(log_p: Callable, encode: Callable, labels: list[str], prompts: list[str]) -> Any:
     """One call a prompt, and one more for each label of several tokens."""
     endings, scores = [encode(label) for label in labels], []
@@ -151,8 +117,6 @@ PEERS = {
     "cached-prefix": Peer(cached_prefix, caches=True),
     "lm-eval": Peer(lm_eval),
     "skorch": Peer(skorch),
-    "llama.cpp-f32": Peer(partial(llama_cpp, precision="F32"), caches=True),
-    "llama.cpp-q8": Peer(partial(llama_cpp, precision="Q8"), caches=True),
 }
 
 
