@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from handful.engine import check, loading
+from handful.engine.allocator import keep_freed_memory
 from handful.engine.disk import DiskCache
 from handful.engine.fusion import fuse
 from handful.engine.head import Head
@@ -49,6 +50,8 @@ class Engine:
         )
         self.model, self.tokenizer = loading.load(self.name, device, dtype)
         fuse(self.model)
+        if self.model.device.type == "cpu":
+            keep_freed_memory()
         config = self.model.config.get_text_config()
         self.window = loading.window_of(config)
         self.layer_count: int = config.num_hidden_layers
