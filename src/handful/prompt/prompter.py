@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any, Protocol
 
-from handful.engine import Engine, Request
+from handful.engine import Request
 from handful.engine.tree import Tokens
 from handful.errors import HandfulError
 from handful.prompt.frame import Frame
@@ -12,6 +13,13 @@ from handful.prompt.template import Row, Template
 from handful.prompt.tokens import Tokeniser
 
 Shown = tuple[Row, str]  # a demonstration: an input and the answer shown for it
+
+
+class Reader(Protocol):
+    """What a prompt depends on: an `Engine`, or a model in training."""
+
+    tokenizer: Any
+    window: int
 
 
 class Prompter:
@@ -23,7 +31,7 @@ class Prompter:
 
     def __init__(
         self,
-        engine: Engine,
+        reader: Reader,
         template: str,
         words: Sequence[str] = (),
         *,
@@ -32,11 +40,11 @@ class Prompter:
         chat: bool = False,
         label_first: bool = False,
     ) -> None:
-        self.tokeniser = tokeniser = Tokeniser(engine.tokenizer)
-        self.window, self.words, self.label_first = engine.window, list(words), label_first
+        self.tokeniser = tokeniser = Tokeniser(reader.tokenizer)
+        self.window, self.words, self.label_first = reader.window, list(words), label_first
         self.template = Template(tokeniser.trust(template))
         self.frame = (
-            Frame.of_chat(tokeniser, engine.tokenizer, instruction)
+            Frame.of_chat(tokeniser, reader.tokenizer, instruction)
             if chat
             else Frame.plain(tokeniser, instruction, separator)
         )

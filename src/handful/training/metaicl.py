@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from handful import inputs
-from handful.engine import Engine, Request, loading
+from handful.engine import Request, loading
 from handful.errors import HandfulError
 from handful.examples import Pool, seeded
 from handful.prompt.prompter import Prompter
@@ -53,10 +53,9 @@ class Episodes:
         template = Template(task.template or Template.default(tuple(task.rows[0])).text)
         self.pool = Pool(inputs.as_rows(task.rows, template.fields, "Example"), labels)
         self.shots = recipe.shots
-        # A real Engine alters its model for inference, and a prompter reads only these two.
-        engine = cast(Engine, SimpleNamespace(tokenizer=tokenizer, window=window))
+        reader = SimpleNamespace(tokenizer=tokenizer, window=window)
         words = label_words(classes.tolist(), task.words)
-        self.prompter = Prompter(engine, template.text, words, label_first=recipe.channel)
+        self.prompter = Prompter(reader, template.text, words, label_first=recipe.channel)
 
     def draw(self, rng: random.Random) -> Request:
         pool, words = self.pool, self.prompter.words
