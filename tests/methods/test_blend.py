@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 
 from handful import FewShotClassifier, HandfulWarning
 from handful.calibration import ridge, signals, stacking
-from handful.calibration.blend import _folds
+from handful.calibration.blend import Blend, _folds
 from handful.examples import Pool
 
 
@@ -68,6 +68,18 @@ def test_the_classes_shares_are_the_prior(engine):
     labels = np.random.default_rng(0).permutation(["usual"] * 44 + ["rare"] * 4)  # unlearnable
     clf = FewShotClassifier(engine, shots=4).fit(texts, labels)
     assert clf.predict_proba(QUERIES)[:, 1].mean() == pytest.approx(44 / 48, abs=0.08)
+
+
+def test_new_rows_do_not_lean_away_from_a_rare_class():
+    rng, blend = np.random.default_rng(0), Blend()
+    labels, new_labels = np.array([0] * 45 + [1] * 5), np.arange(400) % 2
+    x, new = (
+        rng.normal(size=(len(y), 7, 50)) + 0.4 * y[:, None, None] for y in (labels, new_labels)
+    )
+    blend.shares_ = np.array([0.9, 0.1])
+    blend._learn("states", x, labels, np.arange(50) % 8)
+    for_rare = blend._evidence("states", new)[:, 1]
+    assert np.mean((for_rare > 0) == new_labels) > 0.95
 
 
 def test_many_classes_use_embeddings_and_run_no_label_tokens(engine, tmp_path):

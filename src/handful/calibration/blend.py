@@ -85,9 +85,15 @@ class Blend(Calibration):
         anchors = ridge.directions(x, scaling).astype(np.float32)
         gram = ridge.kernel(anchors, anchors, BLOCK_WEIGHTS[name], len(self.shares_))
         coefficients = ridge.fit(gram, labels, len(self.shares_))
+        unseen = ridge.out_of_fold(gram, labels, folds)
+        if (folds >= 0).all():
+            # A rare class's few examples are learned by heart, so new rows lean away from it.
+            lean = np.average(unseen, axis=0, weights=ridge.even_weights(labels))
+            coefficients[-1] -= lean
+            unseen -= lean
         for part, value in ("scaling", scaling), ("anchors", anchors), ("dual", coefficients):
             setattr(self, f"{name}_{part}_", value)
-        return ridge.out_of_fold(gram, labels, folds)
+        return unseen
 
     def _evidence(self, name: str, x: np.ndarray) -> np.ndarray:
         if name == "scores":
