@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from handful.engine import Request
 from handful.errors import HandfulWarning
@@ -108,6 +108,7 @@ class Planner:
         """The plan with as many of the best-ranked examples as fit."""
         task = self.task
 
+        @cache  # the count that fits has been tried already
         def plan(count: int) -> Plan:
             examples = self.selector.arrange(task, ranked[:count]) if arrange else ranked[:count]
             contexts = self.scoring.contexts(task.pool.context(examples), task.pool, seed, banned)
@@ -164,7 +165,7 @@ class Planner:
         return {*copies, *(rng.choice(m) for c, m in enumerate(pool.by_class) if c not in own)}
 
     def _bounded(self, row: Row) -> Row:
-        return window.capped(row, self.task.prompter.window * window.MAX_CHARACTERS_A_TOKEN)
+        return window.bounded(row, self.task.prompter.window)
 
     def _requests(self, plan: Plan, row: Row) -> list[list[Request]]:
         return [self.task.prompter.requests(text, row) for text in plan.texts]

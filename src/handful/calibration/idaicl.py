@@ -98,6 +98,6 @@ class IDAICL(Calibration):
 def _alone(scorer: Scorer, example: int) -> Request:
     pool, prompter = scorer.task.pool, scorer.task.prompter
     word = prompter.words[pool.labels[example]]
-    row = window.capped(pool.rows[example], prompter.window * window.MAX_CHARACTERS_A_TOKEN)
+    row = window.bounded(pool.rows[example], prompter.window)
     row = window.shortened(row, prompter.window, lambda r: len(prompter.alone(r, word)))
     return Request(prompter.alone(row, word))

@@ -28,6 +28,11 @@ def capped(row: Row, characters: int) -> Row:
     return {field: text[:characters] for field, text in row.items()}
 
 
+def bounded(row: Row, window: int) -> Row:
+    """The row without text that could not fit, however it were tokenised."""
+    return capped(row, window * MAX_CHARACTERS_A_TOKEN)
+
+
 def shortened(row: Row, window: int, length: Callable[[Row], int]) -> Row:
     """The row with the ends of its longest fields cut off, so that its prompt fits."""
     most = max(map(len, row.values()))
