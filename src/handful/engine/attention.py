@@ -56,32 +56,34 @@ class Pack:
         keys, values = self.stack.layer(self.layers_seen, key, value)
         self.layers_seen += 1
         first = self.blocks[0].nodes.start
-        outputs = []
-        for block, (mask, kept) in zip(self.blocks, self._plan(query, window), strict=True):
+        heads, key_heads = query.shape[1], key.shape[1]
+        output = query.new_empty(1, query.shape[2], heads, value.shape[3])
+        plan = self._plan(query, heads // key_heads, window)
+        for block, (mask, kept) in zip(self.blocks, plan, strict=True):
             here = slice(block.nodes.start - first, block.nodes.stop - first)
             top = len(block.keys)
             keys[:, :, top - len(block.nodes) : top] = key[:, :, here]
             values[:, :, top - len(block.nodes) : top] = value[:, :, here]
-            output = scaled_dot_product_attention(
-                query[:, :, here],
-                keys[:, :, :top],
-                values[:, :, :top],
-                attn_mask=mask,
-                scale=scale,
-                enable_gqa=query.shape[1] != key.shape[1],
+            # Heads that share their keys go in as one long head, which makes larger products.
+            queries = query[:, :, here].reshape(1, key_heads, -1, query.shape[3])
+            found = scaled_dot_product_attention(
+                queries, keys[:, :, :top], values[:, :, :top], attn_mask=mask, scale=scale
             )
-            outputs.append(output.transpose(1, 2))
+            output[:, here] = found.reshape(1, heads, len(block.nodes), -1).transpose(1, 2)
             if block.kept and block.kept[-1] != block.kept_at + len(kept) - 1:
                 for stack in (keys, values):
                     stack[:, :, block.kept_at : block.kept_at + len(kept)] = stack[:, :, kept]
-        return torch.cat(outputs, dim=1)
+        return output
 
-    def _plan(self, like: Tensor, window: int | None) -> list[tuple[Tensor, Tensor]]:
+    def _plan(self, like: Tensor, group: int, window: int | None) -> list[tuple[Tensor, Tensor]]:
         """Each block's mask and kept slots, made once for all layers of one kind."""
-        kind = (like.device, like.dtype, window)
+        kind = (like.device, like.dtype, group, window)
         if kind not in self._plans:
             self._plans[kind] = [
-                (self._mask(block, window).to(like), torch.tensor(block.kept, device=like.device))
+                (
+                    self._mask(block, window).to(like).repeat(group, 1),
+                    torch.tensor(block.kept, device=like.device),
+                )
                 for block in self.blocks
             ]
         return self._plans[kind]
