@@ -88,3 +88,24 @@ def test_the_command_with_a_pretrained_model(tmp_path):
     assert result.exit_code == 0, result.output
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
         assert list(csv.reader(file))[1:] == [["007", "Spain", "Madrid"], ["008", "", ""]]
+
+
+def test_fitting_again_keeps_the_loaded_model(engine):
+    generator = FewShotGenerator(engine.name)
+    first = generator.fit(INPUTS, OUTPUTS).engine_
+    assert generator.fit(INPUTS[:3], OUTPUTS[:3]).engine_ is first
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["generate", "-", "--examples", "-"],
+        ["label", "-", "--examples", "-"],
+        ["fit", "-", "--unlabelled", "-", "-o", "unused"],
+        ["eval", "-", "--test", "-"],
+    ],
+)
+def test_standard_input_is_refused_as_two_files(arguments):
+    result = CliRunner().invoke(main, arguments, input="text,label\na,b\n")
+    assert result.exit_code == 2
+    assert "Standard input can serve as only one file" in result.stderr

@@ -8,13 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from handful import axes, inputs, storage
 from handful.calibration.base import Calibration
 from handful.engine import Engine
 from handful.errors import HandfulError, HandfulWarning, TruncationWarning, listing
+from handful.estimator import ModelEstimator, seed_of
 from handful.examples import Pool
 from handful.explanation import Explanation, explain
 from handful.method import Task, check_number
@@ -27,7 +28,7 @@ from handful.scoring.base import Scoring
 from handful.selection.base import Selector
 
 
-class FewShotClassifier(ClassifierMixin, BaseEstimator):
+class FewShotClassifier(ClassifierMixin, ModelEstimator):
     """Labels text from a handful of examples, with a language model that it does not train.
 
     Args:
@@ -89,14 +90,15 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         classes, labels = inputs.as_labels(y, len(rows))
         others = [] if unlabelled is None else inputs.as_items(unlabelled, "unlabelled")
         corpus = inputs.as_rows(others, template.fields, "Unlabelled row") or rows
+        check_number("shots", self.shots, whole=True)
         settings = storage.Settings(
             template=template.text,
             words=label_words(classes.tolist(), self.label_words),
             instruction=self.instruction,
             separator=self.separator,
             chat=bool(self.chat),
-            shots=_whole("shots", self.shots),
-            seed=self._seed(),
+            shots=int(self.shots),
+            seed=seed_of(self.random_state),
             corpus=storage.digest(corpus) if methods.calibration.learns_from_unlabelled else None,
         )
         fitted = storage.Fitted(settings, classes, Pool(rows, labels), methods)
@@ -250,35 +252,6 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             message = f"The text of row {listing(cut)} (by index, from 0) was cut to fit {window}."
             warnings.warn(TruncationWarning(message, cut), stacklevel=3)
 
-    def _seed(self) -> int:
-        if self.random_state is None:
-            return int(np.random.default_rng().integers(2**31))
-        if isinstance(self.random_state, np.random.RandomState):
-            return int(self.random_state.randint(2**31))
-        return _whole("random_state", self.random_state)
-
-    def _engine(self) -> Engine:
-        if isinstance(self.model, Engine):
-            return self.model
-        if not isinstance(self.model, str | os.PathLike):
-            raise HandfulError(
-                f"model takes a name, a folder or an Engine, not {self.model!r:.60}."
-            )
-        key, loaded = (os.fspath(self.model), self.device, self.dtype), self._loaded
-        if key not in loaded:
-            loaded[key] = Engine(self.model, device=self.device, dtype=self.dtype)
-        return loaded[key]
-
-    @cached_property
-    def _loaded(self) -> dict[tuple[str, str | None, str | None], Engine]:
-        """The models that this estimator and all its clones have loaded."""
-        return {}
-
-    def __sklearn_clone__(self) -> Self:
-        twin: Self = super().__sklearn_clone__()
-        twin._loaded = self._loaded
-        return twin
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.dict = tags.input_tags.one_d_array = True
@@ -286,11 +259,6 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k not in ("_scorer", "progress")}
-
-
-def _whole(name: str, value: Any) -> int:
-    check_number(name, value, whole=True)
-    return int(value)
 
 
 def _warn(message: str) -> None:

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from handful import axes, inputs
 from handful.engine import Engine, Request
 from handful.errors import HandfulError, TruncationWarning, listing
+from handful.estimator import ModelEstimator
 from handful.examples import Pool, seeded
 from handful.method import Task, check_number
 from handful.planner import Planner, Query
@@ -25,7 +25,7 @@ from handful.scoring.iccd import ICCD
 from handful.selection.base import Selector
 
 
-class FewShotGenerator(BaseEstimator):
+class FewShotGenerator(ModelEstimator):
     """Writes an output for each input, in the manner of a handful of examples.
 
     The negative context pairs each demonstration's output with another example's input.
@@ -92,11 +92,7 @@ class FewShotGenerator(BaseEstimator):
         template = self._template(items)
         self.fields_ = Template(template).fields
         pool = Pool(inputs.as_rows(items, self.fields_, "Example"), labels)
-        engine = self.engine_ = (
-            self.model
-            if isinstance(self.model, Engine)
-            else Engine(self.model, device=self.device, dtype=self.dtype)
-        )
+        engine = self.engine_ = self._engine()
         separator = _separator(outputs) if self.separator is None else self.separator
         prompter = _OpenPrompter(
             engine, template, instruction=self.instruction, separator=separator, chat=self.chat

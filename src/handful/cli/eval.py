@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,14 @@ from typing import Any
 import click
 
 from handful.cli.console import progress, say
-from handful.cli.inputs import TABLE, Columns, column_options, layout_options, read_examples
+from handful.cli.inputs import (
+    TABLE,
+    Columns,
+    check_paths,
+    column_options,
+    layout_options,
+    read_examples,
+)
 from handful.cli.options import classifier_options
 from handful.errors import HandfulError
 from handful.jobs import open_workspace
@@ -55,7 +62,9 @@ def command(
     """
     if test and folds:
         raise HandfulError("--folds is for cross-validation, which --test replaces. Give only one.")
-    _check_paths([*paths, *filter(None, [test])], report)
+    check_paths([*paths, *filter(None, [test])], report, "--report")
+    if report:
+        _check_report(report)
     columns = columns.for_template(settings.get("template"))
     examples = read_examples(paths, layout, columns)
     classes = list(dict.fromkeys(examples.labels))
@@ -82,15 +91,8 @@ def command(
         say(f"Wrote the report to {report}.")
 
 
-def _check_paths(sources: Sequence[Path], report: Path | None) -> None:
+def _check_report(report: Path) -> None:
     """A report that cannot be written should not cost an evaluation."""
-    if list(map(str, sources)).count("-") > 1:
-        raise HandfulError("Standard input can serve as only one file. Give the others by name.")
-    if report is None:
-        return
-    for path in sources:
-        if report.exists() and path.exists() and report.samefile(path):
-            raise HandfulError(f"The report would replace {path}. Give --report another name.")
     if report.suffix.lower() not in (".html", ".htm"):
         raise HandfulError(f"The report is a web page, so end its name in .html, not {report}.")
     folder = next(parent for parent in report.resolve().parents if parent.exists())

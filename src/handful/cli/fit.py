@@ -11,6 +11,7 @@ from handful.cli.console import progress, say
 from handful.cli.inputs import (
     TABLE,
     Columns,
+    check_paths,
     column_options,
     layout_options,
     read_examples,
@@ -56,6 +57,7 @@ def command(
 
     Use it with `handful label --classifier`, `handful serve` or `FewShotClassifier.load`.
     """
+    check_paths([*paths, *filter(None, [unlabelled])])
     columns = columns.for_template(settings.get("template"))
     tables = [read_table(unlabelled, unlabelled_layout, columns)] if unlabelled else []
     examples = read_examples(paths, layout, columns, beside=tables)

@@ -11,13 +11,14 @@ from handful.cli.console import progress, say
 from handful.cli.inputs import (
     TABLE,
     Columns,
+    check_paths,
     column_options,
     layout_options,
     read_table,
     text_fields,
 )
 from handful.cli.options import classifier_options
-from handful.errors import HandfulError, TruncationWarning, listing
+from handful.errors import TruncationWarning, listing
 from handful.jobs import open_workspace
 from handful.prompt.template import with_label_field
 from handful.tables import FORMATS, Column, Fields, Layout, Table, find_fields, find_label
@@ -65,12 +66,7 @@ def command(
     Those are in a column named `output`, or the one that --label-column names.
     """
     output = None if str(output) == "-" else output
-    if (
-        output
-        and output.exists()
-        and any(p.exists() and output.samefile(p) for p in (path, examples))
-    ):
-        raise HandfulError(f"The output would replace {output}. Give -o another name.")
+    check_paths([path, examples], output)
     template = settings.get("template")
     columns = columns.for_template(template and with_label_field(template))
     shown, table = read_table(examples, examples_layout, columns), read_table(path, layout, columns)

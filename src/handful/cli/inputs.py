@@ -122,6 +122,16 @@ def layout_options(of: str = "") -> Callable[[Command], Command]:
     return decorate
 
 
+def check_paths(sources: Sequence[Path], target: Path | None = None, flag: str = "-o") -> None:
+    """Refuse to read standard input twice, or to write over a file that is being read."""
+    if list(map(str, sources)).count("-") > 1:
+        raise HandfulError("Standard input can serve as only one file. Give the others by name.")
+    for path in sources:
+        if target and target.is_file() and path.is_file() and target.samefile(path):
+            what = "output" if flag == "-o" else flag.lstrip("-")
+            raise HandfulError(f"The {what} would replace {path}. Give {flag} another name.")
+
+
 def read_table(path: Path, layout: Layout, columns: Columns) -> Table:
     """Open a file, and tell the user what had to be guessed."""
     expected = (*columns.text, *columns.fields, *filter(None, [columns.label]))

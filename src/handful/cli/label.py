@@ -14,6 +14,7 @@ from handful.cli.fit import fit_classifier
 from handful.cli.inputs import (
     TABLE,
     Columns,
+    check_paths,
     column_options,
     layout_options,
     read_examples,
@@ -160,7 +161,7 @@ def command(**arguments: Any) -> None:
     """
     request = Request(**arguments)
     _check_flags(request)
-    _check_paths(request)
+    check_paths([request.path, *request.examples], request.output)
     with _interruptible(request.output):
         _label(request)
 
@@ -276,16 +277,6 @@ def _check_flags(request: Request) -> None:
         raise HandfulError("--ray-workers and --ray-gpus need --ray.")
     if request.ray:
         import_ray(request.ray)  # a missing extra should not cost a fit
-
-
-def _check_paths(request: Request) -> None:
-    sources = [request.path, *request.examples]
-    if [str(path) for path in sources].count("-") > 1:
-        raise HandfulError("Standard input can serve as only one file. Give the others by name.")
-    output = request.output
-    for path in sources:
-        if output and output.is_file() and path.is_file() and output.samefile(path):
-            raise HandfulError(f"The output would replace {path}. Give -o another name.")
 
 
 @contextmanager

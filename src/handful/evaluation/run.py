@@ -16,6 +16,7 @@ from handful import axes
 from handful.classifier import FewShotClassifier
 from handful.engine import Engine
 from handful.errors import HandfulError, HandfulWarning, TruncationWarning, listing
+from handful.estimator import seed_of
 from handful.evaluation.contenders import contenders
 from handful.evaluation.result import Evaluation, summarise
 from handful.evaluation.splits import Split
@@ -38,7 +39,7 @@ def evaluate(
     Each is `(X, y)`, or `(X, y, places)` to say where a person finds each row. With `compare`,
     plain ICL, ICCD, IDAICL and a baseline answer the same rows. The classifier is left unchanged.
     """
-    seed = classifier._seed()  # drawn once, so that all methods get the same demonstrations
+    seed = seed_of(classifier.random_state)  # once, so that all get the same demonstrations
     study = (
         cross_validation(Labelled(*examples), classifier.template, folds, seed)
         if test is None

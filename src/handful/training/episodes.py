@@ -13,8 +13,8 @@ def episode(prompter: Prompter, shown: Sequence[Shown], row: Row, label: int) ->
 
     To fit the window, the first demonstrations go, and only then the end of the row.
     """
-    most = prompter.window * window.MAX_CHARACTERS_A_TOKEN
-    shown = [(window.capped(example, most), word) for example, word in shown]
+    shown = [(window.bounded(example, prompter.window), word) for example, word in shown]
+    row = window.bounded(row, prompter.window)
 
     def request(count: int, row: Row) -> Request:
         requests = prompter.requests(prompter.context(shown[len(shown) - count :]), row)
@@ -25,6 +25,6 @@ def episode(prompter: Prompter, shown: Sequence[Shown], row: Row, label: int) ->
     def length(count: int, row: Row) -> int:
         return window.longest([request(count, row)])
 
-    row = window.shortened(window.capped(row, most), prompter.window, lambda r: length(0, r))
+    row = window.shortened(row, prompter.window, lambda r: length(0, r))
     count = window.largest_that_fits(len(shown), lambda n: length(n, row) <= prompter.window)
     return request(count, row)
