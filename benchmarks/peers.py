@@ -107,9 +107,38 @@ def skorch(name: str, labels: list[str]) -> Scorer:
     return lambda prompts: np.log(fitted.predict_proba(prompts))[:, order]
 
 
+def llama_cpp(path: str, labels: list[str], flash_attn: bool) -> Scorer:
+    """llama.cpp through llama-cpp-python's C calls, reusing its cache where prompts start alike."""
+    import llama_cpp as cpp
+    from scipy.special import log_softmax
+
+    threads = {"n_threads": os.cpu_count(), "n_threads_batch": os.cpu_count()}
+    sizes = {"n_ctx": 2048, "n_batch": 2048}
+    llama = cpp.Llama(path, flash_attn=flash_attn, verbose=False, **sizes, **threads)
+    batch, cached = cpp.llama_batch_init(2048, 0, 1), []
+
+    def log_p(tokens: list[int], last: int) -> Any:
+        nonlocal cached
+        same = min(shared(cached, tokens), len(tokens) - last)
+        cpp.llama_memory_seq_rm(cpp.llama_get_memory(llama.ctx), 0, same, -1)
+        batch.n_tokens = len(tokens) - same
+        for i, place in enumerate(range(same, len(tokens))):
+            batch.token[i], batch.pos[i] = tokens[place], place
+            batch.n_seq_id[i], batch.seq_id[i][0] = 1, 0
+            batch.logits[i] = place >= len(tokens) - last
+        if cpp.llama_decode(llama.ctx, batch):
+            raise RuntimeError("llama_decode failed")
+        cached = tokens
+        logits = np.ctypeslib.as_array(cpp.llama_get_logits(llama.ctx), (last, llama.n_vocab()))
+        return log_softmax(logits, axis=1)
+
+    return partial(by_branches, log_p, lambda text: llama.tokenize(text.encode()), labels)
+
+
 class Peer(NamedTuple):
-    make: Callable[[str, list[str]], Scorer]
+    make: Callable[..., Scorer]
     caches: bool = False
+    gguf: str | None = None  # the file that it loads, in place of the model
 
 
 PEERS = {
@@ -117,6 +146,8 @@ PEERS = {
     "cached-prefix": Peer(cached_prefix, caches=True),
     "lm-eval": Peer(lm_eval),
     "skorch": Peer(skorch),
+    "llama.cpp-f32": Peer(llama_cpp, caches=True, gguf="f32.gguf"),
+    "llama.cpp-q8": Peer(llama_cpp, caches=True, gguf="q8_0.gguf"),
 }
 
 
@@ -135,7 +166,9 @@ def main(name: str, path: Path) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
     workload = json.loads(path.read_text())
-    score = PEERS[name].make(workload["model"], workload["labels"])
+    # llama.cpp's flash attention is its quicker kind on whole prompts, and its slower on a query.
+    tuning = {"flash_attn": workload["select"] != "fixed"} if PEERS[name].gguf else {}
+    score = PEERS[name].make(workload["model"], workload["labels"], **tuning)
     scores, seconds = [], 0.0
     for warm_up, *prompts in zip(*workload["prompts"], strict=True):  # each context in turn
         if PEERS[name].caches or len(workload["labels"]) < 10:  # with many, one row takes a minute

@@ -20,6 +20,7 @@ from peers import PEERS, peak_megabytes
 
 from handful import Engine, FewShotClassifier
 
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEMPLATES = {
     "sst2": "Review: {text}\nSentiment: {label}",
     "agnews": "Article: {text}\nTopic: {label}",
@@ -30,7 +31,7 @@ TEMPLATES = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--model", default=MODEL)
     parser.add_argument("--task", choices=TEMPLATES, default="sst2")
     parser.add_argument("--select", choices=["fixed", "bm25"], default="fixed")
     parser.add_argument("--scoring", choices=["direct", "iccd"], default="direct")
@@ -38,8 +39,11 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=["one-pass", "cached-prefix"])
     parser.add_argument("--peer-rows", type=int, default=8, help="8 times this with a cache")
     parser.add_argument("--peer-python", default=sys.executable, help="where they are installed")
+    parser.add_argument("--gguf", type=Path, help="a folder with f32.gguf and q8_0.gguf")
     parser.add_argument("--methods", action="store_true", help="also time iccd and idaicl")
     options = parser.parse_args()
+    if not options.gguf and any(PEERS[name].gguf for name in options.peers):
+        parser.error("llama.cpp needs --gguf")
 
     engine = Engine(options.model, device="cpu", dtype="float32")
     examples = draw(read(options.data, options.task, "train"), 32, seed=0)
@@ -55,7 +59,7 @@ def main() -> None:
     for name in options.peers:
         cached = PEERS[name].caches and options.select == "fixed"
         some = rows[: options.peer_rows * (8 if cached else 1)]
-        records.append(time_peer(name, options.peer_python, classifier, some, probabilities))
+        records.append(time_peer(name, options, classifier, some, probabilities))
     if options.methods:
         others = {"iccd": fit(scoring="iccd"), "idaicl": fit(calibration="idaicl")}
         ours["time_over_direct"] = time_ratios(classifier, others, rows[:192])
@@ -104,19 +108,21 @@ def time_ratios(base: FewShotClassifier, others: dict, rows: list[str]) -> dict[
 
 
 def time_peer(
-    name: str, python: str, classifier: FewShotClassifier, rows: list[str], ours: np.ndarray
+    name: str, options: Any, classifier: FewShotClassifier, rows: list[str], ours: np.ndarray
 ) -> dict[str, Any]:
     explained = [classifier.explain(row) for row in ["A row to warm up on.", *rows]]
     prompts = [[e.prompt, e.negative_prompt] for e in explained]
     workload = {
-        "model": classifier.engine_.name,
+        "model": str(options.gguf / gguf) if (gguf := PEERS[name].gguf) else options.model,
+        "select": options.select,
         "labels": [" " + word for word in classifier._fitted.settings.words],
         "prompts": [[prompt.removesuffix(" ") for prompt in pair if prompt] for pair in prompts],
     }
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "workload.json")
         path.write_text(json.dumps(workload))
-        subprocess.run([python, Path(__file__).with_name("peers.py"), name, path], check=True)
+        script = Path(__file__).with_name("peers.py")
+        subprocess.run([options.peer_python, script, name, path], check=True)
         found = json.loads(path.read_text())
     theirs, ours = np.array(found.pop("probabilities")), ours[: len(rows)]
     return {

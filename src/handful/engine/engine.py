@@ -175,4 +175,4 @@ def _pack_and_block(device: torch.device) -> tuple[int, int]:
     if device.type == "cuda":
         free_gigabytes = torch.cuda.mem_get_info(device)[0] // 2**30
         return 1024 * min(max(free_gigabytes, 1), 16), 1024
-    return (1024, 64) if device.type == "cpu" else (1024, 512)
+    return (2048, 128) if device.type == "cpu" else (1024, 512)
