@@ -89,11 +89,13 @@ def main() -> None:
     parser.add_argument(
         "--labels", nargs="+", default=["16", "2", "8"], help="a class, or 'skewed'"
     )
+    parser.add_argument("--rows", type=int, default=500, help="fewer go to a file of their own")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--methods", nargs="+", default=["auto", *SINGLE, "embeddings:C=100"])
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    engine, results = OnePass(DEFAULT_MODEL, options.cache), Results("accuracy")
+    engine = OnePass(DEFAULT_MODEL, options.cache)
+    results = Results("accuracy" if options.rows == 500 else f"accuracy_{options.rows}_rows")
     for size, seed, task in (
         (size, seed, task)
         for size in options.labels
@@ -104,7 +106,7 @@ def main() -> None:
             examples, (rows, truth) = skewed(options.data, task, seed)
         else:
             examples = draw(read(options.data, task, "train"), size := int(size), seed)
-            rows, truth = read(options.data, task, "test", 500)
+            rows, truth = read(options.data, task, "test", options.rows)
         for method in options.methods:
             key = {"task": task, "labels": size, "seed": seed, "method": method}
             if not results.find(**key):

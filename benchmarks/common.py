@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import random
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,12 @@ def draw(labelled: Labelled, counts: int | dict[str, int], seed: int) -> Labelle
             chosen.append(i)
     rng.shuffle(chosen)
     return [texts[i] for i in chosen], [labels[i] for i in chosen]
+
+
+def markdown(header: list[str], rows: Iterable[list[str]]) -> str:
+    """A table whose first column is names and whose others are figures."""
+    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def machine() -> str:

@@ -103,3 +103,14 @@ def test_the_default_on_real_reviews(shared_data):
     clf = FewShotClassifier("HuggingFaceTB/SmolLM2-135M-Instruct", shots=8)
     assert clf.fit(texts[:32], labels[:32]).score(texts[32:], labels[32:]) > 0.7
     assert "weighed by cross-validation" in clf.summary()
+
+
+@pytest.mark.parametrize(("copies", "share"), [(1, 1), (2, 1 / 3), (4, 0)])
+def test_random_words_give_the_bias_while_examples_are_scarce(engine, copies, share):
+    texts = [f"{text} {n}" for n in range(copies) for text in TEXTS[:4]]
+    clf = FewShotClassifier(engine, shots=4).fit(texts, ["good", "bad"] * 2 * copies)
+    scorer, rows = clf._scorer, clf._scorer.task.pool.rows
+    own = signals.of_examples(scorer, rows, True)["scores"].mean(axis=0)
+    words = signals.of_random_words(scorer, rows, True, scorer.planner.shared)["scores"]
+    assert np.abs(own - words).max() > 1e-3
+    np.testing.assert_allclose(clf.calibration_.bias_, share * words + (1 - share) * own, atol=1e-5)

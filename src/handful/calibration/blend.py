@@ -55,9 +55,14 @@ class Blend(Calibration):
         folds = _folds(pool, rows, labels)
         held = folds >= 0
         unseen = np.array([self._learn(name, x, labels, folds)[held] for name, x in found.items()])
-        usual = _usual_weights(self.names_, pool.class_count)
+        scarcity = 0.0 if scorer.planner.per_query else _scarcity(len(pool) / pool.class_count)
+        usual = _usual_weights(self.names_, pool.class_count, scarcity)
         self.weights_, self.mixing_ = stacking.fit(unseen, labels[held], usual, self.shares_)
         self.influence_ = (self.weights_ * (unseen.std(axis=(1, 2)) if held.any() else 0)).tolist()
+        if scarcity and cheap_labels:
+            # So few examples show the prompt's bias less well than random words do.
+            neutral = signals.of_random_words(scorer, rows, True, scorer.planner.shared)
+            self.bias_ += scarcity * (neutral["scores"] - self.bias_)
 
     def decide(self, reading: Reading) -> np.ndarray:
         found = signals.of_reading(reading, self.needs_labels)
@@ -115,10 +120,15 @@ class Blend(Calibration):
             return {}
 
 
-def _usual_weights(names: Sequence[str], class_count: int) -> np.ndarray:
+def _scarcity(examples_a_class: float) -> float:
+    """1 with up to two examples a class, falling to 0 at eight."""
+    return float(np.clip((8 / examples_a_class - 1) / 3, 0, 1))
+
+
+def _usual_weights(names: Sequence[str], class_count: int, scarcity: float) -> np.ndarray:
     """Where each weight's prior is centred. Found on rows held out of training sets."""
     probes = 3 * class_count**0.45 / sum(name != "scores" for name in names)
-    return np.array([0.25 if name == "scores" else probes for name in names])
+    return np.array([0.25 + 0.75 * scarcity if name == "scores" else probes for name in names])
 
 
 def _folds(pool: Pool, rows: Sequence[Row], labels: np.ndarray) -> np.ndarray:

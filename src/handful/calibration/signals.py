@@ -51,19 +51,21 @@ def of_examples(scorer: Scorer, rows: Sequence[Row], scores: bool) -> Signals:
     if planner.per_query:
         return signals
     shorter = {id(p): p for p in plans if len(p.contexts[0]) < len(planner.shared.contexts[0])}
-    references = random_words(seeded(scorer.task.seed, "references"), rows, REFERENCES)
-
-    def mean_under(plan: Plan) -> Signals:
-        readings = scorer.read((planner.under(plan, row) for row in references), scores, inner)
-        found = _joined([of_reading(reading, scores) for reading in readings])
-        return {name: values.mean(axis=0) for name, values in found.items()}
-
-    target = mean_under(planner.shared) if shorter else {}
+    target = of_random_words(scorer, rows, scores, planner.shared) if shorter else {}
     for plan in shorter.values():
         members = [i for i, own in enumerate(plans) if own is plan]
-        for name, mean in mean_under(plan).items():
+        for name, mean in of_random_words(scorer, rows, scores, plan).items():
             signals[name][members] += target[name] - mean
     return signals
+
+
+def of_random_words(scorer: Scorer, rows: Sequence[Row], scores: bool, plan: Plan) -> Signals:
+    """The mean over texts of words drawn from the rows: what the prompt alone brings about."""
+    references = random_words(seeded(scorer.task.seed, "references"), rows, REFERENCES)
+    queries = (scorer.planner.under(plan, row) for row in references)
+    readings = scorer.read(queries, scores, layers(scorer.task.engine.layer_count))
+    found = _joined([of_reading(reading, scores) for reading in readings])
+    return {name: values.mean(axis=0) for name, values in found.items()}
 
 
 def _joined(parts: Collection[Signals]) -> Signals:
