@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import softmax, xlogy
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+ENCODER = "intfloat/e5-small-v2"  # twice all-MiniLM-L6-v2's time, and far better on sentiment
 FOLDS = 5
+INVERSE_PENALTIES = (1, 4, 16, 64, 256)  # more classes, and a surer teacher, want a larger one
 
 
 @dataclass(frozen=True)
@@ -26,22 +27,39 @@ class Student:
 
 def distil(vectors: np.ndarray, taught: np.ndarray, defer: float) -> Student:
     """Learn the teacher's probabilities, and find the threshold that defers about that share."""
-    unseen = np.empty_like(taught)
-    for train, held in KFold(FOLDS, shuffle=True, random_state=0).split(vectors):
-        unseen[held] = _probabilities(_fit(vectors[train], taught[train]), vectors[held])
+    inverse_penalty, unseen = _choose_penalty(vectors, taught)
     threshold = float(np.quantile(unseen.max(axis=1), defer)) if defer else 0.0
     sure = unseen.max(axis=1) >= threshold
     agreement = np.mean(unseen[sure].argmax(axis=1) == taught[sure].argmax(axis=1))
-    return Student(_fit(vectors, taught), threshold, float(1 - sure.mean()), float(agreement))
+    weights = _fit(vectors, taught, inverse_penalty)
+    return Student(weights, threshold, float(1 - sure.mean()), float(agreement))
 
 
-def _fit(vectors: np.ndarray, taught: np.ndarray) -> np.ndarray:
+def _choose_penalty(vectors: np.ndarray, taught: np.ndarray) -> tuple[float, np.ndarray]:
+    """Ease the penalty while that helps. Returns it with its out-of-fold probabilities."""
+    least = np.inf
+    for inverse_penalty in INVERSE_PENALTIES:
+        unseen = np.empty_like(taught)
+        for train, held in KFold(FOLDS, shuffle=True, random_state=0).split(vectors):
+            weights = _fit(vectors[train], taught[train], inverse_penalty)
+            unseen[held] = _probabilities(weights, vectors[held])
+        loss = -xlogy(taught, unseen.clip(1e-12)).sum()
+        if loss >= least:
+            break
+        least, best = loss, (inverse_penalty, unseen)
+    return best
+
+
+def _fit(vectors: np.ndarray, taught: np.ndarray, inverse_penalty: float) -> np.ndarray:
     """Logistic regression on soft labels: a row counts for each class by its probability."""
+    mean = vectors.mean(axis=0, dtype=float)
+    spread = max(np.sqrt(vectors.var(axis=0).sum()), 1e-3)  # encoders differ in it
     keep = taught >= np.minimum(0.02, taught.max(axis=0))  # and each class keeps its best row
     rows, classes = np.nonzero(keep)
-    model = LogisticRegression(C=20, max_iter=1000)
-    model.fit(vectors[rows].astype(float), classes, np.maximum(taught[keep], 1e-6))
-    weights = np.vstack([model.coef_.T, model.intercept_])
+    model = LogisticRegression(C=inverse_penalty, max_iter=1000)
+    model.fit((vectors[rows] - mean) / spread, classes, np.maximum(taught[keep], 1e-6))
+    slopes = model.coef_.T / spread
+    weights = np.vstack([slopes, model.intercept_ - mean @ slopes])
     return np.pad(weights, [(0, 0), (taught.shape[1] - weights.shape[1], 0)])  # two classes get one
 
 

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from handful.cli import main
 from handful.distillation import distil
 from handful.jobs import ClassifierLabeller
-from handful.jobs.fast import STUDENT, TEACHER, FastLabeller
+from handful.jobs.fast import FORMER_ENCODER, STUDENT, TEACHER, FastLabeller
 
 WORDS = [
     "parcel",
@@ -39,6 +39,23 @@ def test_the_student_s_figures_hold_on_new_rows(classes):
     assert 1 - sure.mean() == pytest.approx(0.2, abs=0.05)
     assert agrees[sure].mean() == pytest.approx(student.agreement, abs=0.05)
     assert agrees[sure].mean() > agrees.mean() > 0.7
+
+
+def test_the_student_does_not_depend_on_the_encoder_s_centre_or_scale():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(300, 8))
+    taught = softmax(vectors @ rng.normal(size=(8, 3)), axis=1)
+    moved = vectors / 50 + 3
+    expected = distil(vectors, taught, defer=0).probabilities(vectors)
+    assert distil(moved, taught, defer=0).probabilities(moved) == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_student_is_as_sure_as_its_teacher_among_many_classes():
+    rng = np.random.default_rng(0)
+    classes = rng.integers(30, size=600)
+    vectors = rng.normal(size=(30, 40))[classes] + rng.normal(size=(600, 40)) / 2
+    student = distil(vectors, np.eye(30)[classes], defer=0)
+    assert student.probabilities(vectors)[range(600), classes].mean() > 0.95
 
 
 def test_a_class_that_the_teacher_never_chose():
@@ -99,3 +116,36 @@ def test_it_resumes_in_either_stage(label, stage, monkeypatch):
     assert "Run the same command" in label("out.jsonl", *flags)[1]
     assert label("out.jsonl", *flags)[0] == unbroken
     assert calls[2] == calls[1]  # it went on from the chunk that was cut short
+
+
+def test_a_job_begun_with_the_former_defaults_keeps_its_answers(label, monkeypatch):
+    flags = ("--fast", "--fast-sample", "60")
+    former = (*flags, "--fast-encoder", FORMER_ENCODER, "--fast-defer", "0.1")
+    unbroken, _ = label("unbroken.jsonl", *former)
+    answer, calls = FastLabeller.answer, []
+
+    def stops_once(self, rows):
+        calls.append(rows)
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return answer(self, rows)
+
+    monkeypatch.setattr(FastLabeller, "answer", stops_once)
+    label("out.jsonl", *former)
+    assert label("out.jsonl", *flags)[0] == unbroken
+    assert calls[2] == calls[1]
+
+
+def test_the_keys_of_stored_answers_stay_as_released():
+    labeller = FastLabeller(None, "", {b"b": None, b"a": None}, None, 0.1, None, FORMER_ENCODER)
+    assert (
+        labeller.fingerprint() == "8bd11b161597964838c1aafc1cd28bc634fb1fb331b5c98bf8e038ff65d903ca"
+    )
+
+
+def test_a_wrong_encoder_is_refused_before_the_lesson(label, tmp_path):
+    missing = str(tmp_path / "no-encoder")
+    rows, said = label("out.jsonl", "--fast", "--fast-sample", "60", "--fast-encoder", missing)
+    assert not rows
+    assert missing in said
+    assert "labels a sample" not in said

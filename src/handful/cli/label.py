@@ -40,7 +40,7 @@ from handful.jobs.workspace import is_stream
 from handful.tables import FORMATS, Fields, Layout, Table, output_format
 from handful.tables.columns import Row, require_somewhere
 
-FAST_SAMPLE, FAST_DEFER = 2000, 0.1
+FAST_SAMPLE, FAST_DEFER = 2000, 0.05
 NEW_FILE = click.Path(allow_dash=True, dir_okay=False, path_type=Path)
 
 
@@ -60,6 +60,7 @@ class Request:
     fast: bool
     fast_sample: int | None
     fast_defer: float | None
+    fast_encoder: str | None
     chunk_rows: int
     ray: str | None
     ray_workers: int | None
@@ -123,6 +124,11 @@ class Request:
     type=click.FloatRange(0, 1),
     metavar="SHARE",
     help=f"The share of rows that it leaves to the language model.  [default: {FAST_DEFER}]",
+)
+@click.option(
+    "--fast-encoder",
+    metavar="MODEL",
+    help="Its sentence-transformers model.  [default: e5-small-v2, for English]",
 )
 @column_options
 @classifier_options()
@@ -216,16 +222,25 @@ def _load(request: Request, table: Table) -> tuple[Labeller, Fields, list[Row]]:
 def _teach(
     request: Request, teacher: Labeller, source: tuple[Table, Fields], workspace: Workspace
 ) -> Labeller:
-    from handful.jobs.fast import Lesson
+    from handful.distillation import ENCODER
+    from handful.jobs.fast import FORMER_DEFER, FORMER_ENCODER, Lesson, vectors
 
-    size = request.fast_sample or FAST_SAMPLE
+    def settings(encoder: str, defer: float) -> tuple[str, float]:
+        asked = request.fast_defer
+        return request.fast_encoder or encoder, defer if asked is None else asked
+
+    size, device = request.fast_sample or FAST_SAMPLE, request.settings.get("device")
     lesson = Lesson(teacher, sample_rows(*source, size), workspace.checkpoint)
+    former = settings(FORMER_ENCODER, FORMER_DEFER)
+    encoder, defer = former if lesson.began_with(*former) else settings(ENCODER, FAST_DEFER)
+    whole_input = source[0].count <= size
+    if not whole_input:
+        vectors([{"text": "A wrong encoder should not cost a lesson."}], encoder, device)
     say(f"The language model labels a sample of {len(lesson.rows):,} texts first.")
     with progress(len(lesson.rows), "texts", len(lesson.answers)) as bar:
         for done in lesson.run(request.runner):
             bar.update(done)
-    defer = FAST_DEFER if request.fast_defer is None else request.fast_defer
-    labeller = lesson.labeller(defer, source[0].count <= size, request.settings.get("device"))
+    labeller = lesson.labeller(defer, whole_input, device, encoder)
     report_student(labeller.student)
     return labeller
 
@@ -271,8 +286,10 @@ def _check_flags(request: Request) -> None:
         )
     if request.review_file and not request.review:
         raise HandfulError("--review-file needs --review N, the number of rows to put in it.")
-    if not request.fast and (request.fast_sample or request.fast_defer is not None):
-        raise HandfulError("--fast-sample and --fast-defer need --fast.")
+    if not request.fast and (
+        request.fast_sample or request.fast_defer is not None or request.fast_encoder
+    ):
+        raise HandfulError("--fast-encoder, --fast-sample and --fast-defer need --fast.")
     if request.ray is None and (request.ray_workers or request.ray_gpus is not None):
         raise HandfulError("--ray-workers and --ray-gpus need --ray.")
     if request.ray:

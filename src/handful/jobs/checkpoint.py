@@ -50,12 +50,16 @@ class Checkpoint:
                 f"Finish the job with the version that began it, or delete {path.parent}."
             )
 
+    def fact(self, name: str) -> str | None:
+        found = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        return found[0] if found else None
+
     def swap(self, name: str, value: str) -> str | None:
         """Record a fact about this run, and return what the last run recorded."""
-        old = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        old = self.fact(name)
         with self._db:
             self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
-        return old[0] if old else None
+        return old
 
     def get(self, key: bytes) -> Answer | None:
         if not self._indexed:

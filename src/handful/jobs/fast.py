@@ -1,6 +1,6 @@
 """`--fast`: the language model labels a sample, and a small student of it labels the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -18,6 +18,9 @@ from handful.tables.columns import Row
 from handful.tables.examples import Label
 
 TEACHER, STUDENT = "language model", "embedding model"
+
+# Checkpoints exist from when these were the defaults. Such a job goes on with them.
+FORMER_ENCODER, FORMER_DEFER = "sentence-transformers/all-MiniLM-L6-v2", 0.1
 
 
 class Lesson:
@@ -38,13 +41,22 @@ class Lesson:
             self.answers |= answers
             yield len(answers)
 
-    def labeller(self, defer: float, whole_input: bool, device: str | None) -> "FastLabeller":
+    def began_with(self, encoder: str, defer: float) -> bool:
+        """Whether the checkpoint's last run was of this lesson, with these settings."""
+        return self._checkpoint.fact("labeller") in (
+            _fingerprint(encoder, defer, alone, self.rows) for alone in (False, True)
+        )
+
+    def labeller(
+        self, defer: float, whole_input: bool, device: str | None, encoder: str = ENCODER
+    ) -> "FastLabeller":
         student = None
         if not whole_input and len(self.rows) >= 2 * FOLDS:
             taught = np.array([self.answers[key].probabilities for key in self.rows])
-            student = distil(_vectors(list(self.rows.values()), device), taught, defer)
+            student = distil(vectors(list(self.rows.values()), encoder, device), taught, defer)
+        teacher = self._teacher
         return FastLabeller(
-            self._teacher, self._teacher.fingerprint(), self.answers, student, defer, device
+            teacher, teacher.fingerprint(), self.answers, student, defer, device, encoder
         )
 
 
@@ -56,6 +68,7 @@ class FastLabeller:
     student: Student | None  # None if the lesson left nothing to do, or too little to learn from
     defer: float
     device: str | None
+    encoder: str = ENCODER
 
     extra_columns: ClassVar[Sequence[str]] = ("answered_by",)
 
@@ -64,15 +77,14 @@ class FastLabeller:
         return self.teacher.classes
 
     def fingerprint(self) -> str:
-        lesson = sorted(key.hex() for key in self.known)
-        return digest(["fast", ENCODER, self.defer, self.student is None, lesson])
+        return _fingerprint(self.encoder, self.defer, self.student is None, self.known)
 
     def answer(self, rows: Sequence[Row]) -> list[Answer]:
         keys = (answer_key(self.teacher_fingerprint, row) for row in rows)
         taught = {i: self.known[key] for i, key in enumerate(keys) if key in self.known}
         sure: dict[int, Answer] = {}
         if self.student is not None:
-            guesses = self.student.probabilities(_vectors(rows, self.device)).tolist()
+            guesses = self.student.probabilities(vectors(rows, self.encoder, self.device)).tolist()
             for i, guess in enumerate(guesses):
                 if i not in taught and max(guess) >= self.student.threshold:
                     sure[i] = Answer(guess, extras=[STUDENT])
@@ -81,5 +93,9 @@ class FastLabeller:
         return [sure.get(i) or taught[i]._replace(extras=[TEACHER]) for i in range(len(rows))]
 
 
-def _vectors(rows: Sequence[Row], device: str | None) -> np.ndarray:
-    return embed(ENCODER, [text_of(row) for row in rows], str(choose_device(device)))
+def vectors(rows: Sequence[Row], encoder: str, device: str | None) -> np.ndarray:
+    return embed(encoder, [text_of(row) for row in rows], str(choose_device(device)))
+
+
+def _fingerprint(encoder: str, defer: float, alone: bool, lesson: Iterable[bytes]) -> str:
+    return digest(["fast", encoder, defer, alone, sorted(key.hex() for key in lesson)])
