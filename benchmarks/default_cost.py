@@ -1,22 +1,12 @@
-"""What the default and `--fast` cost, as ratios in one run. The contenders take turns."""
+"""What the default costs, as ratios in one run."""
 
 import argparse
-import time
-from collections.abc import Callable
 from pathlib import Path
 
-from common import DATA, SIX_TASKS, Results, draw, machine, read
+from common import DATA, SIX_TASKS, Results, draw, machine, read, seconds
 
 from handful import Engine, FewShotClassifier
-from handful.distillation import ENCODER
-from handful.engine.embedding import embed
 from handful.registry import DEFAULT_MODEL
-
-
-def seconds(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -31,7 +21,6 @@ def main() -> None:
     default, direct = FewShotClassifier(engine), FewShotClassifier(engine, scoring="direct")
     fitting = seconds(default.fit, *examples)
     direct.fit(*examples).predict(["A row to warm up on."])
-    embed(ENCODER, rows[:8])
     first = seconds(default.predict, rows[:128])
     over_direct = first / seconds(direct.predict, rows[:128])
     labelling = first + seconds(default.predict, rows[128:])
@@ -42,7 +31,6 @@ def main() -> None:
         rows_a_second=len(rows) / labelling,
         fit_over_400_rows=fitting / labelling * len(rows) / 400,
         labelling_over_direct=over_direct,
-        embedding_over_labelling=seconds(embed, ENCODER, rows) / labelling,
         machine=machine(),
     )
 

@@ -64,11 +64,12 @@ def main() -> None:
         others = {"iccd": fit(scoring="iccd"), "idaicl": fit(calibration="idaicl")}
         ours["time_over_direct"] = time_ratios(classifier, others, rows[:192])
     workload = {k: getattr(options, k) for k in ("model", "task", "select", "scoring")}
+    workload["machine"] = machine()  # the ratios depend on it
     results = Results("speed")
     results.remove(**workload)
     for record in records:
         ratio = ours["rows_a_second"] / record["rows_a_second"]
-        results.add(**workload, **record, handful_is_faster_by=ratio, machine=machine())
+        results.add(**workload, **record, handful_is_faster_by=ratio)
 
 
 def time_handful(classifier: FewShotClassifier, rows: list[str]) -> tuple[np.ndarray, dict]:

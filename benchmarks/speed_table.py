@@ -1,8 +1,14 @@
-"""Print results/speed.jsonl as the tables of docs/speed.md, and draw its chart."""
+"""Print the tables of docs/speed.md from results/, and draw its chart."""
 
-from common import ROOT, Results, markdown
+from statistics import mean
+
+from common import ROOT, SIX_TASKS, Results, markdown
 from matplotlib.figure import Figure
 
+from handful.cli.label import FAST_SAMPLE
+from handful.jobs.job import CHUNK_ROWS
+
+JOB_ROWS = 50_000
 MAIN = {"task": "sst2", "select": "fixed", "scoring": "direct"}
 TASKS = {"sst2": "SST-2", "agnews": "AG News", "banking77": "Banking77"}
 NAMES = {
@@ -51,6 +57,37 @@ def other_workloads(results: Results) -> str:
     return markdown(["Workload", "Rows a second", *map(NAMES.get, peers)], lines)
 
 
+def projected_speed_up(record: dict) -> float:
+    [cost] = Results("fast_cost").find(task=record["task"])
+    job, lesson = JOB_ROWS / CHUNK_ROWS, FAST_SAMPLE / CHUNK_ROWS
+    fast = (
+        cost["distil"]
+        + lesson * cost["label_a_chunk"]
+        + (lesson + job) * cost["embed_a_chunk"]
+        + (job - lesson) * record["deferred"] * cost["defer_a_chunk"]
+    )
+    return (cost["fit"] + job * cost["label_a_chunk"]) / (cost["fit"] + fast)
+
+
+def fast_table(results: Results) -> str:
+    lines = []
+    for defer in sorted({r["defer"] for r in results.find()}):
+        records = results.find(defer=defer)
+        if not lines:
+            lines.append(["Without `--fast`", *percentages(records, "default"), "", ""])
+        deferred = f"{mean(r['deferred'] for r in records):.0%}"
+        speed_up = f"{mean(map(projected_speed_up, records)):.1f}×"
+        lines.append(
+            [f"`--fast-defer {defer:g}`", *percentages(records, "fast"), deferred, speed_up]
+        )
+    return markdown(["Accuracy", *SIX_TASKS, "Mean", "Rows deferred", "Speed-up"], lines)
+
+
+def percentages(records: list[dict], key: str) -> list[str]:
+    values = [100 * r[key] for r in records]
+    return [f"{value:.1f}" for value in (*values, mean(values))]
+
+
 def chart(records: list[dict]) -> Figure:
     figure = Figure(figsize=(7, 3), layout="constrained")
     axes, speeds = figure.subplots(), [r["rows_a_second"] for r in records]
@@ -66,5 +103,5 @@ def chart(records: list[dict]) -> Figure:
 if __name__ == "__main__":
     results = Results("speed")
     records = sorted(results.find(**MAIN), key=lambda r: -r["rows_a_second"])
-    print(main_table(records), other_workloads(results), sep="\n\n")
+    print(main_table(records), other_workloads(results), fast_table(Results("fast")), sep="\n\n")
     chart(records).savefig(ROOT / "docs" / "figures" / "speed.png", dpi=120)
