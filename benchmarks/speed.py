@@ -19,6 +19,7 @@ from common import DATA, Results, draw, machine, read
 from peers import PEERS, peak_megabytes
 
 from handful import Engine, FewShotClassifier
+from handful.engine import onednn
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEMPLATES = {
@@ -100,10 +101,10 @@ def time_ratios(base: FewShotClassifier, others: dict, rows: list[str]) -> dict[
     seconds = dict.fromkeys(everyone, 0.0)
     for classifier in everyone.values():
         classifier.predict_proba(["A row to warm up on."])
-    for at in range(0, len(rows), 64):
+    for at in range(0, len(rows), 32):
         for name, classifier in everyone.items():
             start = time.perf_counter()
-            classifier.predict_proba(rows[at : at + 64])
+            classifier.predict_proba(rows[at : at + 32])
             seconds[name] += time.perf_counter() - start
     return {name: round(seconds[name] / seconds["base"], 3) for name in others}
 
@@ -145,11 +146,12 @@ def layer_weights(engine: Engine) -> list[torch.Tensor]:
 def matrix_product_rate(engine: Engine) -> float:
     """Operations a second at best, for the model's own matrices times 1,024 tokens."""
     weights, best = layer_weights(engine)[:70], np.inf
+    products = [torch.nn.functional.linear, *[onednn.product] * onednn.available()]
     inputs = {width: torch.randn(1024, width) for width in {w.shape[1] for w in weights}}
-    for _ in range(3):
+    for multiply in 3 * products:
         start = time.perf_counter()
         for weight in weights:
-            torch.nn.functional.linear(inputs[weight.shape[1]], weight)
+            multiply(inputs[weight.shape[1]], weight, None)
         best = min(best, time.perf_counter() - start)
     return 2 * 1024 * sum(w.numel() for w in weights) / best
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tiny import ARCHITECTURES, WINDOW, save_tiny
 
 from handful import Engine, FewShotClassifier, HandfulWarning
-from handful.engine import Request
+from handful.engine import Request, onednn
 
 FALL_BACK = {"gpt_neo", "bloom", "mamba", "lfm2"}
 
@@ -47,6 +47,17 @@ def test_architectures_inside_and_past_their_window(architecture, tmp_path):
     falls_back = architecture in FALL_BACK
     assert engine.packs != falls_back
     assert sum(n.category is HandfulWarning for n in notices) == falls_back
+
+
+@pytest.mark.skipif(not onednn.available(), reason="this PyTorch has no oneDNN")
+@pytest.mark.parametrize("pays", [False, True])
+@pytest.mark.parametrize("architecture", ["llama", "qwen2"])
+def test_either_library_of_matrix_products(architecture, pays, tmp_path, monkeypatch):
+    monkeypatch.setattr(onednn, "pays", lambda: pays)
+    engine = Engine(save_tiny(tmp_path, architecture), device="cpu")
+    assert isinstance(engine.model.lm_head, onednn.OneDnnLinear) == pays
+    assert engine.packs
+    assert_exact(engine, requests_of_length(40))
 
 
 def test_longrope_rows_do_not_depend_on_their_neighbours(tmp_path):

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from handful.engine import check, loading
+from handful.engine import check, loading, onednn
 from handful.engine.allocator import keep_freed_memory
 from handful.engine.disk import DiskCache
 from handful.engine.fusion import fuse
@@ -52,6 +52,8 @@ class Engine:
         fuse(self.model)
         if self.model.device.type == "cpu":
             keep_freed_memory()
+            if onednn.pays():
+                onednn.adopt(self.model)
         config = self.model.config.get_text_config()
         self.window = loading.window_of(config)
         self.layer_count: int = config.num_hidden_layers
