@@ -3,6 +3,7 @@
 from statistics import mean
 
 from common import ROOT, SIX_TASKS, Results, markdown
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from handful.cli.label import FAST_SAMPLE
@@ -41,15 +42,15 @@ def main_table(records: list[dict]) -> str:
     )
 
 
-def other_workloads(results: Results) -> str:
+def other_workloads(results: Results, machine: str) -> str:
     """handful's rows a second, and its lead over each peer with the rows that the peer got."""
     peers, lines = [name for name in NAMES if name not in ("handful", "skorch")], []
-    ours = results.find(contender="handful")
+    ours = results.find(contender="handful", machine=machine)
     for own in sorted(ours, key=lambda r: list(TASKS).index(r["task"])):
         if (workload := {key: own[key] for key in MAIN}) != MAIN:
             leads = {
                 r["contender"]: f"{r['handful_is_faster_by']:.1f}× ({r['rows']})"
-                for r in results.find(**workload)
+                for r in results.find(**workload, machine=machine)
             }
             name = f"{TASKS[own['task']]}, `{own['select']}`, `{own['scoring']}`"
             speed = f"{own['rows_a_second']:.3g} ({own['rows']})"
@@ -88,20 +89,25 @@ def percentages(records: list[dict], key: str) -> list[str]:
     return [f"{value:.1f}" for value in (*values, mean(values))]
 
 
-def chart(records: list[dict]) -> Figure:
-    figure = Figure(figsize=(7, 3), layout="constrained")
-    axes, speeds = figure.subplots(), [r["rows_a_second"] for r in records]
+def draw_bars(axes: Axes, records: list[dict]) -> None:
+    speeds = [r["rows_a_second"] for r in records]
     colours = ["#1f6fb2" if r["contender"] == "handful" else "#aab2bb" for r in records]
     bars = axes.barh([NAMES[r["contender"]] for r in records], speeds, color=colours)
     axes.bar_label(bars, fmt="{:.3g}", padding=3)
-    axes.set_xlabel("Rows a second: SmolLM2-135M-Instruct, SST-2, 16 fixed shots")
+    axes.set_title(records[0]["machine"], loc="left", size="medium")
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
-    return figure
 
 
 if __name__ == "__main__":
     results = Results("speed")
-    records = sorted(results.find(**MAIN), key=lambda r: -r["rows_a_second"])
-    print(main_table(records), other_workloads(results), fast_table(Results("fast")), sep="\n\n")
-    chart(records).savefig(ROOT / "docs" / "figures" / "speed.png", dpi=120)
+    machines = list(dict.fromkeys(r["machine"] for r in results.find(**MAIN)))
+    figure = Figure(figsize=(7, 2.6 * len(machines)), layout="constrained")
+    figure.supxlabel("Rows a second: SmolLM2-135M-Instruct, SST-2, 16 fixed shots", size="medium")
+    panels = figure.subplots(len(machines), sharex=True, squeeze=False)[:, 0]
+    for machine, axes in zip(machines, panels, strict=True):
+        records = sorted(results.find(**MAIN, machine=machine), key=lambda r: -r["rows_a_second"])
+        print(machine, main_table(records), other_workloads(results, machine), "", sep="\n\n")
+        draw_bars(axes, records)
+    figure.savefig(ROOT / "docs" / "figures" / "speed.png", dpi=120)
+    print(fast_table(Results("fast")))
