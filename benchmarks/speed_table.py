@@ -44,7 +44,7 @@ def main_table(records: list[dict]) -> str:
 
 def other_workloads(results: Results, machine: str) -> str:
     """handful's rows a second, and its lead over each peer with the rows that the peer got."""
-    peers, lines = [name for name in NAMES if name not in ("handful", "skorch")], []
+    peers, lines = ["one-pass", "cached-prefix", "llama.cpp-f32", "llama.cpp-q8"], []
     ours = results.find(contender="handful", machine=machine)
     for own in sorted(ours, key=lambda r: list(TASKS).index(r["task"])):
         if (workload := {key: own[key] for key in MAIN}) != MAIN:
