@@ -1,11 +1,12 @@
 """A labeller that needs no model, and a whole job around it.
 
 As a script it labels INPUT into OUTPUT, and prints a line at each step so that a test can time a
-signal by the job's progress.
+signal by the job's progress. Given a number of CHUNKS too, it stands still after answering so many.
 """
 
 import hashlib
 import sys
+import time
 from pathlib import Path
 
 from handful import HandfulError
@@ -56,8 +57,21 @@ def label(source, target, labeller, runner=answer_here, watch=iter, on_step=lamb
     return plan
 
 
-if __name__ == "__main__":
+def main(source, target, chunks="inf"):
+    left = float(chunks)
+
+    def tell(step):
+        nonlocal left
+        print(step, flush=True)
+        left -= step == "answered"
+        if left == 0:
+            time.sleep(600)
+
     try:
-        label(*map(Path, sys.argv[1:]), HashLabeller(), on_step=lambda x: print(x, flush=True))
+        label(Path(source), Path(target), HashLabeller(), on_step=tell)
     except HandfulError as error:
         sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

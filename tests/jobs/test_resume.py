@@ -142,10 +142,11 @@ def test_a_second_run_on_one_output_is_refused(source, target):
 
 @posix
 def test_twenty_kills_lose_double_and_change_nothing(tmp_path, target):
-    source = write_rows(tmp_path / "in.csv", 12_000, distinct=9_000)
+    source = write_rows(tmp_path / "in.csv", 24_000, distinct=18_000)
     expected, chance = unbroken(source), random.Random(0)
     for step in ["planning"] * 3 + ["answered"] * 12 + ["writing"] * 5:
-        command = [sys.executable, hashing.__file__, source, target]
+        chunks = [] if step == "writing" else ["110"]  # so a late kill leaves work for the next
+        command = [sys.executable, hashing.__file__, source, target, *chunks]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
             assert f"{step}\n" in run.stdout
             time.sleep(chance.uniform(0, 0.02))
