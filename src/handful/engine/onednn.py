@@ -17,8 +17,9 @@ class OneDnnLinear(Linear):
 
 
 def pays() -> bool:
-    described = getattr(torch.cpu, "get_capabilities", dict)()  # older versions cannot tell
-    on_amd = "AMD" in described.get("cpu_name", "")
+    if not hasattr(torch.cpu, "get_capabilities"):  # older versions cannot tell
+        return False
+    on_amd = "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
     return on_amd and torch.backends.mkl.is_available() and available()
 
 

@@ -43,9 +43,8 @@ class Lesson:
 
     def began_with(self, encoder: str, defer: float) -> bool:
         """Whether the checkpoint's last run was of this lesson, with these settings."""
-        return self._checkpoint.fact("labeller") in (
-            _fingerprint(encoder, defer, alone, self.rows) for alone in (False, True)
-        )
+        possible = [_fingerprint(encoder, defer, alone, self.rows) for alone in (False, True)]
+        return self._checkpoint.fact("labeller") in possible
 
     def labeller(
         self, defer: float, whole_input: bool, device: str | None, encoder: str = ENCODER
