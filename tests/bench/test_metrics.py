@@ -6,7 +6,7 @@ from handful.bench import metrics, reproduction, summary
 from handful.bench.claims import BETTER_AT_WORST, STEADIER
 from handful.bench.published import IDAICL_TABLE_8
 from handful.bench.results import Arm, Results
-from handful.bench.verdicts import FAILS, HOLDS, UNDECIDED, Beats, Reaches
+from handful.bench.verdicts import FAILS, HOLDS, UNDECIDED, Beats, Reaches, verdict
 
 GPT2 = "openai-community/gpt2"
 MACHINE = dict.fromkeys(("processor", "threads", "torch", "transformers"), "any")
@@ -111,3 +111,10 @@ def test_the_page_follows_the_results(tmp_path):
 
     assert "**holds** | gpt2; 4 shots; SST-2; 1000 rows; 1 seed" in verdict(paired(90, 9, 1000))
     assert "**does not hold**" in verdict(paired(9, 90, 1000))
+
+
+@pytest.mark.parametrize("noise", [-1e-13, 0, 1e-13])
+def test_a_processors_rounding_error_tips_no_figure_and_no_verdict(noise):
+    assert str(metrics.Interval(-1.25 + noise, -3.75 + noise, noise)) == "-1.2 (-3.8 to +0.0)"
+    assert verdict(metrics.Interval(-1, -2, noise)) == UNDECIDED
+    assert verdict(metrics.Interval(1, noise, 2)) == UNDECIDED

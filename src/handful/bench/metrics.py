@@ -24,8 +24,13 @@ class Interval(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        value, low, high = (round(x, 1) + 0.0 for x in self)  # adding 0 turns -0.0 into 0.0
+        value, low, high = (round(settled(x), 1) + 0.0 for x in self)  # so that -0.0 is 0.0
         return f"{value:+.1f} ({low:+.1f} to {high:+.1f})"
+
+
+def settled(figure: float) -> float:
+    """Without the last digits, which differ by processor and would tip a tie such as 1.25."""
+    return round(float(figure), 9)
 
 
 def confusion(results: Results, arm: Arm, task: str) -> np.ndarray:

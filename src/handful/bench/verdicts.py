@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from handful.bench import metrics
 from handful.bench.markdown import label
-from handful.bench.metrics import Interval
+from handful.bench.metrics import Interval, settled
 from handful.bench.published import Printed
 from handful.bench.results import Arm, Results
 
@@ -27,9 +27,9 @@ Test = Callable[[Results], Finding | None]
 
 def verdict(found: Interval, size: float = 0) -> str:
     """Whether a quantity is above 0 and could be as large as `size`."""
-    if found.high < size:
+    if settled(found.high) < settled(size):
         return FAILS
-    return HOLDS if found.low > 0 else UNDECIDED
+    return HOLDS if settled(found.low) > 0 else UNDECIDED
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Beats:
         level = 1 - (1 - metrics.LEVEL) / len(parts)  # Bonferroni: one of many fails by chance
         gains = {name: metrics.gain(results, *part, level) for name, part in parts}
         verdicts = {verdict(gain) for gain in gains.values()}
-        weakest = min(gains, key=lambda name: (verdict(gains[name]) != FAILS, gains[name].value))
+        _, _, weakest = min((verdict(g) != FAILS, settled(g.value), n) for n, g in gains.items())
         where = f", at its lowest: {weakest}" if len(parts) > 1 else ""
         overall = next(v for v in (FAILS, UNDECIDED, HOLDS) if v in verdicts)
         return Finding(f"{gains[weakest]}{where}", overall)
