@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax, xlogy
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
+from threadpoolctl import threadpool_limits
 
 ENCODER = "intfloat/e5-small-v2"  # twice all-MiniLM-L6-v2's time, and far better on sentiment
 FOLDS = 5
@@ -27,11 +28,12 @@ class Student:
 
 def distil(vectors: np.ndarray, taught: np.ndarray, defer: float) -> Student:
     """Learn the teacher's probabilities, and find the threshold that defers about that share."""
-    inverse_penalty, unseen = _choose_penalty(vectors, taught)
+    with threadpool_limits(1):  # on products this small, threads cost more than they save
+        inverse_penalty, unseen = _choose_penalty(vectors, taught)
+        weights = _fit(vectors, taught, inverse_penalty)
     threshold = float(np.quantile(unseen.max(axis=1), defer)) if defer else 0.0
     sure = unseen.max(axis=1) >= threshold
     agreement = np.mean(unseen[sure].argmax(axis=1) == taught[sure].argmax(axis=1))
-    weights = _fit(vectors, taught, inverse_penalty)
     return Student(weights, threshold, float(1 - sure.mean()), float(agreement))
 
 

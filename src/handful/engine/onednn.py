@@ -2,9 +2,8 @@
 
 import torch
 from torch import Tensor
-from torch.nn import Linear
+from torch.nn import Linear, Module
 from torch.nn.functional import linear
-from transformers import PreTrainedModel
 
 
 class OneDnnLinear(Linear):
@@ -33,7 +32,7 @@ def available() -> bool:
         return False
 
 
-def adopt(model: PreTrainedModel) -> None:
+def adopt(model: Module) -> None:
     for module in model.modules():
         if type(module) is Linear:
             module.__class__ = OneDnnLinear
