@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handful import HandfulError
-from handful.tables import Layout, open_table
+from handful.tables import open_table
+from handful.tables.formats import writer_for
 from handful.tables.limits import MAX_CELL
 
 ROWS = [
@@ -29,13 +30,8 @@ def saved(rows=ROWS, delimiter=",", newline="\n"):
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(content, name="rows.csv", **layout):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return [record.cells for record in open_table(path, Layout(**layout))]
-
-    return read
+def read(table_of):
+    return lambda *file, **layout: [record.cells for record in table_of(*file, **layout)]
 
 
 RESAVINGS = {
@@ -90,6 +86,55 @@ def test_tsv_without_quoting_keeps_its_quotation_marks(read, texts):
     assert [row["text"] for row in read(content, "rows.tsv")] == texts
 
 
+def test_a_quoted_line_break_in_a_tsv_of_one_column_is_one_row(read):
+    assert read('text\n"two\nlines"\nnext\n', "rows.tsv") == [
+        {"text": "two\nlines"},
+        {"text": "next"},
+    ]
+
+
+def test_stray_quotation_marks_never_join_the_rows_of_a_tsv(read):
+    content = 'id\ttext\tnote\n1\t"open\t\n2\tshort\n3\t27"\t\n'
+    with pytest.raises(HandfulError, match=r"line 3: expected 3 cells.*--format csv"):
+        read(content, "rows.tsv")
+    assert len(read(content, "rows.tsv", format="csv")) == 1
+
+
+def test_a_csv_cell_that_holds_rows_gets_a_warning(table_of):
+    table = table_of('id,text\n1,fine\n2,"open, it is\n3,next\n4,27"\n')
+    assert "lines 3 to 5" in table.source.notes[0]
+    assert not table_of('id,text\n1,"Hello,\nit is late, again.\nThanks, me"\n').source.notes
+
+
+def test_many_columns_of_one_name_get_one_notice(table_of):
+    table = table_of(f"text,score_3{',score' * 16_000}\nhi,0{',1' * 16_000}\n")
+    assert list(table.columns)[:5] == ["text", "score_3", "score", "score_2", "score_4"]
+    assert (len(table.columns), len(table.source.notes)) == (16_002, 1)
+
+
+@pytest.mark.parametrize(
+    ("format", "choice", "expected"),
+    [
+        ("csv", {}, "\ufefftext;n"),
+        ("csv", {"to_stdout": True}, "text,n"),
+        ("csv", {"to_stdout": True, "delimiter": "|", "bom": True}, "\ufefftext|n"),
+        ("csv", {"delimiter": ",", "bom": False}, "text,n"),
+        ("tsv", {}, "\ufefftext\tn"),
+    ],
+)
+def test_the_output_has_the_inputs_dialect_unless_told(
+    table_of, tmp_path, format, choice, expected
+):
+    table = table_of("text;n\nhi;3,50\n".encode("utf-8-sig"))
+    writer_for(table, format, **choice)(path := tmp_path / "out", table.columns, [])
+    assert path.read_bytes() == f"{expected}\r\n".encode()
+
+
+def test_a_delimiter_for_another_format_is_refused(table_of):
+    with pytest.raises(HandfulError, match="--output-delimiter is for CSV"):
+        writer_for(table_of("text\nhi\n"), "xlsx", delimiter=";")
+
+
 def test_a_label_that_is_a_column_name_does_not_move_the_header(read):
     rows = read("Satz,Art\nWhere is it?,question\nIt broke,complaint\n")
     assert [row["Art"] for row in rows] == ["question", "complaint"]
@@ -107,11 +152,10 @@ def test_repeated_and_unnamed_columns_are_kept(read):
         ('text,label\n"two\nlines",a\nlate, again,b\n', r"rows.csv, line 4: expected 2 .* found 3"),
         ("text,label\nfine,a\nshort\n", "rows.csv, line 3: expected 2 cells, found 1"),
         ('text,label\nfine,a\n"never closed,b\nmore,c\n', "line 3: .*quotation mark"),
-        ("text,label\nПривет всем,a\n".encode("cp1251"), "line 2 is not UTF-8.*--encoding"),
-        ("text,label\ncafé,a\n".encode() + b"caf\xe9,b\n", "line 3 is not UTF-8"),
-        ("text,label\nbyło miło,a\n".encode("cp1250"), "--encoding"),
         pytest.param("text," * 20_000, "more columns than the limit", id="wide"),
         ("", "empty"),
+        ("Title\nNr,Satz\n" + "1,a\n" * 20 + "2,b,c\n", "line 23: expected 2 cells"),
+        ("```csv\ntext\nhi\n```\n", "Markdown code block"),
         (b"\xd0\xcf\x11\xe0 and so on", r"\.xls"),
         (b"\x1f\x8b\x08\x00", "compressed"),
     ],

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from spreadsheet_files import write_xlsx
 
 from handful import HandfulError
 from handful.tables import FORMATS, Column, Layout, open_table, output_format, xlsx
@@ -34,17 +35,6 @@ def convert(source, target):
     table = open_table(source)
     FORMATS[target.suffix[1:]].write(target, table.columns, (record.cells for record in table))
     return target
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
 
 
 @pytest.mark.parametrize("format", TABLES)
@@ -156,7 +146,7 @@ def test_a_sheet_with_a_title_margins_and_notes(tmp_path):
         [],
         [None, 5, None, "!"],
     ]
-    table = open_table(workbook(tmp_path / "in.xlsx", Notes=[["Read me"], ["Hello"]], Data=rows))
+    table = open_table(write_xlsx(tmp_path / "in.xlsx", Notes=[["Read me"], ["Hello"]], Data=rows))
     assert [tuple(record) for record in table] == [
         (4, {"Text": "a", "Day": day}),
         (6, {"Text": 5, "Day": None, "column_4": "!"}),
@@ -165,7 +155,7 @@ def test_a_sheet_with_a_title_margins_and_notes(tmp_path):
 
 
 def test_two_likely_sheets_need_the_flag(tmp_path):
-    path = workbook(tmp_path / "in.xlsx", Old=[["text"], ["a"]], New=[["text"], ["b"]])
+    path = write_xlsx(tmp_path / "in.xlsx", Old=[["text"], ["a"]], New=[["text"], ["b"]])
     with pytest.raises(HandfulError, match="--sheet with one of: 'Old', 'New'"):
         open_table(path)
     assert cells(path, sheet="new") == [{"text": "b"}]

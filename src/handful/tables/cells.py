@@ -15,8 +15,12 @@ class Number(float):
         self.spelling = spelling
 
 
+class Formula(str):
+    """A spreadsheet formula that was never calculated, so that its cell has no value."""
+
+
 def is_blank(value: Any) -> bool:
-    """Only a real absence is blank. The words `NA`, `None` and `null` are text."""
+    """None, NaN or only spaces. The words `NA`, `None` and `null` are text."""
     if isinstance(value, str):
         return not value.strip()
     return value is None or (isinstance(value, float) and math.isnan(value))
@@ -35,7 +39,10 @@ def as_text(value: Any) -> str:
         case datetime.datetime() if value.time() == datetime.time() and not value.tzinfo:
             return value.date().isoformat()  # a spreadsheet stores a plain date as its midnight
         case bytes():
-            return base64.b64encode(value).decode()
+            try:
+                return value.decode()
+            except UnicodeDecodeError:
+                return base64.b64encode(value).decode()
     return str(value)
 
 

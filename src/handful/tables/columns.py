@@ -1,20 +1,24 @@
 """Which columns hold the text and the label. A guess is made only where no other is sensible."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 
 from handful.errors import HandfulError, listing
-from handful.tables.cells import as_text, is_blank, well_formed
+from handful.tables.cells import Formula, as_text, well_formed
+from handful.tables.contents import is_number, is_sentence
 from handful.tables.model import Record, Table
-from handful.tables.names import LABEL_NAMES, TEXT_NAMES, is_one_of, plain, words
+from handful.tables.names import (
+    LABEL_NAMES,
+    TEXT_NAMES,
+    is_header,
+    is_never_label,
+    is_one_of,
+    plain,
+    words,
+)
 
 Row = dict[str, str]
-Test = Callable[[str], bool]  # of a column, by its name
-
-# Three words in a row, or a run of a script that is written without spaces.
-_PROSE = re.compile(r"[^\W\d_]\S*\s+\S+\s+\S*[^\W\d_]|[\u0e00-\u0e7f\u3040-\u9fff]{5}")
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,12 @@ class Fields:
     """For each field of the template, the column of one table that fills it."""
 
     columns: Mapping[str, str]
+    extra_headers: Set[int] = field(default=frozenset(), compare=False, repr=False)
 
     def row(self, record: Record) -> Row | None:
-        """What the classifier sees of a record, or None if that is all blank."""
+        """What the classifier sees of a record, or None if that is blank or a header row."""
         row = {field: _clean(record.cells.get(name)) for field, name in self.columns.items()}
-        return row if any(row.values()) else None
+        return row if any(row.values()) and record.number not in self.extra_headers else None
 
 
 def find_column(table: Table, name: str) -> str | None:
@@ -38,7 +43,7 @@ def find_column(table: Table, name: str) -> str | None:
 
 
 def require_somewhere(tables: Sequence[Table], names: Iterable[str], flag: str) -> None:
-    """Files may call a column differently, so a flag need fit only one. A typo fits none."""
+    """Files may name a column differently, so a flag has to match only one of them."""
     for name in names:
         if all(find_column(table, name) is None for table in tables):
             has = " ".join(f"{table.name} has: {_listed(table)}." for table in tables)
@@ -55,96 +60,98 @@ def find_fields(
             f"{listing(named)}. Give it once for each field, in that order."
         )
     if sorted(map(plain, named)) == sorted(map(plain, fields)):
-        named = ()  # the same names in another order must not swap the fields
-    for names in filter(None, (named, fields)):
-        found = [column for name in names if (column := find_column(table, name)) is not None]
-        unclear = names is not named and len(fields) == 1 and table.source.repeated & set(found)
-        if len(found) == len(fields) and not unclear:
-            return Fields(dict(zip(fields, found, strict=True)))
-    if len(fields) > 1:
+        named = fields  # the same names in another order must not swap the fields
+    found = _find_all(table, named) or (
+        _find_all(table, fields) if len(fields) > 1 else [_guess_text(table, fields[0], label)]
+    )
+    if not found:
         raise table.file.error(
             f"needs a column for each of {listing(fields)}, but has: {_listed(table)}. "
             "Name them in that order, each with its own --text-column."
         )
-    return Fields({fields[0]: _guess_text(table, label)})
+    columns = {f: _calculated(table, name) for f, name in zip(fields, found, strict=True)}
+    return Fields(columns, table.extra_headers)
 
 
 def find_label(table: Table, named: str | None = None, text: Iterable[str] = ()) -> str:
-    if named is not None and (found := find_column(table, named)) is not None:
-        return found
-    taken = {find_column(table, name) for name in text}
-    # A model's guesses are never taken for a person's labels, unless the flag names them.
-    others = [
-        name
-        for name in table.columns
-        if name not in taken
-        and not {"predicted", "suggested", "confidence"} & set(words(name))
-        and not name.startswith("p_")
-    ]
-    tests = [*_name_tests("label", LABEL_NAMES), _by_content(table, partial(_repeats, table))]
-    return _only(table, others, tests, "the labels. Name it with --label-column")
+    found = None if named is None else find_column(table, named)
+    return _calculated(table, _guess_label(table, text) if found is None else found)
 
 
-def _guess_text(table: Table, label: str | None) -> str:
-    others = [name for name in table.columns if name != label]
-
-    def fits(name: str) -> bool:
-        is_text = table.columns[name].kinds <= {str}
-        return is_text and (len(others) == 1 or _is_prose(table, name))
-
-    tests = [*_name_tests("text", TEXT_NAMES), _by_content(table, fits)]
-    fix = "the text. Name it with --text-column, once for each if there are several"
-    return _only(table, others, tests, fix)
+def _find_all(table: Table, names: Sequence[str]) -> list[str]:
+    found = [column for name in names if (column := find_column(table, name)) is not None]
+    return found if len(found) == len(names) else []
 
 
-def _only(table: Table, candidates: list[str], tests: list[Test], what_and_fix: str) -> str:
-    """The strongest test that any column passes must leave just one."""
-    passed = next(filter(None, (list(filter(test, candidates)) for test in tests)), [])
-    if len(passed) == 1 and passed[0] not in table.source.repeated:
-        return passed[0]
-    hint = ""
-    if _header_was_guessed(table) and not passed:
-        flag = table.file.flag("header-row")
-        hint = f" If those are not the names, set {flag} to the header's row, or to 0 for none."
-    raise table.file.error(
-        f"cannot tell which column holds {what_and_fix}. The columns are: {_listed(table)}.{hint}"
+def _calculated(table: Table, name: str) -> str:
+    if Formula in table.columns[name].kinds:
+        raise table.file.error(
+            f"the column {name!r} has formulas with no results. Open the file in a spreadsheet "
+            "program and save it, so that they are calculated."
+        )
+    return name
+
+
+def _guess_text(table: Table, own_name: str, label: str | None) -> str:
+    values = _values(table, without={label})
+    if (own := find_column(table, own_name)) in values and not all(map(is_number, values[own])):
+        return _choose(table, "text", [own], [])
+    counts = {n: len(set(v)) for n, v in values.items() if 2 * sum(map(is_sentence, v)) > len(v)}
+    most = max(counts.values(), default=0)
+    fitting = [name for name, count in counts.items() if 2 * count > most]
+    if len(values) == 1:
+        fitting = [name for name in values if table.columns[name].kinds <= {str, bytes}]
+    named = [own] if own in values else _by_name(table, values, "text", TEXT_NAMES)
+    return _choose(table, "text", named, fitting)
+
+
+def _guess_label(table: Table, text: Iterable[str]) -> str:
+    taken = {*filter(is_never_label, table.columns), *(find_column(table, name) for name in text)}
+    values = _values(table, without=taken)
+    named = _by_name(table, values, "label", LABEL_NAMES)
+    trusted = any(plain(n) == "label" or len(set(values[n])) < len(values[n]) for n in named)
+    fitting = [name for name, v in values.items() if 1 < len(set(v)) <= len(v) / 2]
+    return _choose(table, "label", named, [] if trusted else fitting)
+
+
+def _choose(table: Table, what: str, named: list[str], fitting: list[str]) -> str:
+    """One column has a familiar name, or has fitting contents. If they disagree, ask."""
+    sure = _header_is_sure(table)
+    found = named if set(named) & set(fitting) or not (named or sure) else named + fitting
+    if len(found) == 1 and found[0] not in table.source.repeated:
+        return found[0]
+    raise _unclear(table, what, found, sure)
+
+
+def _by_name(table: Table, names: Collection[str], usual: str, known: Set[str]) -> list[str]:
+    found = [n for n in names if plain(n) == usual] or [n for n in names if is_one_of(n, known)]
+    pairs = [n for n in names if len(words(n)) == 2 and is_one_of(words(n)[1], known)]
+    return found or (pairs if _header_is_sure(table) else [])
+
+
+def _header_is_sure(table: Table) -> bool:
+    """If the header might be the first row of data, a guess would lose that row in silence."""
+    values, alone = _values(table), len(table.columns) == 1
+    guessed = table.source.header_row and table.file.layout.header_row is None
+    like_data = alone or any(is_number(n) or is_sentence(n) or n in v for n, v in values.items())
+    return not (guessed and like_data) or any(is_header(name, alone) for name in values)
+
+
+def _values(table: Table, without: Set[str | None] = frozenset()) -> dict[str, list[str]]:
+    """The first values of each visible column, as text."""
+    shown = [n for n, c in table.columns.items() if not c.hidden and n not in without]
+    texts = {name: [as_text(r.cells.get(name)).strip() for r in table.head] for name in shown}
+    return {name: list(filter(None, cells)) for name, cells in texts.items()}
+
+
+def _unclear(table: Table, what: str, found: list[str], header_is_sure: bool) -> HandfulError:
+    choice = f": it may be {' or '.join(map(repr, found[:5]))}" if len(found) > 1 else ""
+    flag = table.file.flag("header-row")
+    hint = f" If those are not the names, set {flag} to the header's row, or to 0 for none."
+    return table.file.error(
+        f"cannot tell which column holds the {what}{choice}. Name it with --{what}-column. "
+        f"The columns are: {_listed(table)}.{'' if header_is_sure else hint}"
     )
-
-
-def _name_tests(usual: str, known: frozenset[str]) -> list[Test]:
-    return [
-        lambda name: plain(name) == usual,
-        lambda name: is_one_of(name, known),
-        # Such as "Customer message". A longer name may be the first row of a headerless file.
-        lambda name: len(words(name)) == 2 and is_one_of(words(name)[1], known),
-    ]
-
-
-def _by_content(table: Table, test: Test) -> Test:
-    """Content decides only under a real header. A first row of data would be lost in silence."""
-    if not _header_was_guessed(table):
-        return test
-    may_be_data = any(name.isdigit() or name in _values(table, name) for name in table.columns)
-    return lambda name: not may_be_data and name.isidentifier() and test(name)
-
-
-def _header_was_guessed(table: Table) -> bool:
-    return table.format in ("csv", "tsv", "xlsx") and table.file.layout.header_row is None
-
-
-def _is_prose(table: Table, name: str) -> bool:
-    values = _values(table, name)
-    return sum(bool(_PROSE.search(value[:200])) for value in values) > len(values) / 2
-
-
-def _repeats(table: Table, name: str) -> bool:
-    values = _values(table, name)
-    return 1 < len(set(values)) <= len(values) / 2
-
-
-def _values(table: Table, name: str) -> list[str]:
-    cells = (record.cells.get(name) for record in table.head)
-    return [as_text(cell).strip() for cell in cells if not is_blank(cell)]
 
 
 def _listed(table: Table) -> str:
@@ -153,4 +160,5 @@ def _listed(table: Table) -> str:
 
 def _clean(value: object) -> str:
     """The same text must give the same answer, however its file was saved."""
-    return well_formed(as_text(value)).replace("\r\n", "\n").strip()
+    text = unicodedata.normalize("NFC", well_formed(as_text(value)))
+    return text.replace("\r\n", "\n").replace("\N{NO-BREAK SPACE}", " ").strip()

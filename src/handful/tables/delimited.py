@@ -1,25 +1,46 @@
 """CSV and TSV. Every cell is text, so `007` and `1e5` come out as they went in."""
 
 import csv
+import importlib.util
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from handful.errors import HandfulError
+from handful.errors import HandfulError, listing
 from handful.tables import grid
 from handful.tables.cells import as_text, is_blank
 from handful.tables.grid import Header, Line
 from handful.tables.limits import MAX_CELL
 from handful.tables.model import Column, File, Record, Source
-from handful.tables.text import create_text, encoding_notes, find_encoding, read_lines
+from handful.tables.text import (
+    create_text,
+    encoding_notes,
+    find_encoding,
+    has_byte_order_mark,
+    read_lines,
+)
 
 DELIMITERS = ",;\t|"
 ONE_COLUMN = "\x1f"  # a delimiter that is in no text, so that commas stay in their cell
-_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*')  # the first line that tells Excel the delimiter
+_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*')  # a first line that names the delimiter
+_LINE_BREAK = re.compile(r"\r\n|\r|\n")
+
+
+def _own_csv_module() -> Any:
+    """A second copy of the parser, so that our cell limit does not change the program's."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(MAX_CELL)  # the default is 128 KB
+    return module
+
+
+_csv = _own_csv_module()
 
 
 @dataclass(frozen=True)
@@ -30,32 +51,34 @@ class Dialect:
     padded: bool = False  # a space follows every delimiter
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """How well the top of a file reads with one delimiter."""
 
     dialect: Dialect
-    width: int
-    familiar: int  # column names
+    width: int  # of the header
+    known: int  # familiar names in the header
     fit: float  # the share of rows below the header that have its width
     titles: int  # rows above the header
-
-    @property
-    def plausible(self) -> bool:
-        return self.width > 1 and (not self.titles or self.familiar > 0 or self.fit > 0.9)
+    is_regular: bool  # unlike the commas of sentences, on most lines and with no space after it
 
 
 def read(file: File) -> Source:
-    dialect = _settle_quotes(file, best_reading(file).dialect)
-    header = grid.find_header(_sample(file, dialect), file)
+    dialect, doubts = _check_quotes(file, best_reading(file).dialect)
     notes = encoding_notes(file, dialect.encoding)
-    return header.source(lambda: _records(file, dialect, header), "line", notes)
+    header = grid.find_header(_sample(file, dialect), file)
+    source = header.source(lambda: _records(file, dialect, header), "line", notes + doubts)
+    delimiter = None if dialect.delimiter == ONE_COLUMN else dialect.delimiter
+    return replace(source, delimiter=delimiter, bom=has_byte_order_mark(file.path))
 
 
 def write(
-    path: Path, columns: Mapping[str, Column], rows: Iterable[Mapping[str, Any]], delimiter: str
+    path: Path,
+    columns: Mapping[str, Column],
+    rows: Iterable[Mapping[str, Any]],
+    delimiter: str,
+    bom: bool = False,
 ) -> None:
-    with create_text(path) as stream:
+    with create_text(path, bom) as stream:
         writer = csv.writer(stream, delimiter=delimiter)
         writer.writerow(columns)
         writer.writerows([as_text(row.get(name)) for name in columns] for row in rows)
@@ -66,58 +89,72 @@ def best_reading(file: File) -> Reading:
     hint = _HINT.fullmatch(next(read_lines(file, encoding), ""))
     if given := file.layout.delimiter or (hint and hint[1]):
         return _try(file, Dialect(encoding, given))
-    readings = [_try(file, Dialect(encoding, delimiter)) for delimiter in DELIMITERS]
-    single = _try(file, Dialect(encoding, "\t" if file.path.suffix == ".tsv" else ONE_COLUMN))
-    # A comma inside an unquoted one-column file must not make its header look like a title.
-    tables = [r for r in readings if r.plausible and (r.familiar or not single.familiar)]
-    return max(tables, key=lambda r: (r.familiar, r.fit, -r.titles, r.width), default=single)
+    single = _try(file, Dialect(encoding, "\t" if file.suffix == ".tsv" else ONE_COLUMN))
+    readings = (_try(file, Dialect(encoding, delimiter)) for delimiter in DELIMITERS)
+    # Commas in the sentences of a one-column file must not turn its header into a title.
+    tables = [r for r in readings if r.width > 1 and (r.known or r.is_regular or not r.titles)]
+    return max([*tables, single], key=lambda r: (r.known, r.width > 1, r.fit, -r.titles, r.width))
 
 
 def _try(file: File, dialect: Dialect) -> Reading:
     lines = _sample(file, dialect)
-    header = grid.header_line(lines, file) or (lines[0] if lines else Line(0, []))
-    below = [line for line in lines if line.number > header.number]
-    fitting = sum(len(line.cells) == len(header.cells) for line in below)
-    padded = len(header.cells) > 1 and all(cell[:1] == " " for cell in header.cells[1:])
-    return Reading(
-        replace(dialect, padded=padded and file.layout.header_row != 0),
-        width=len(header.cells),
-        familiar=grid.known_names(header, file),
-        fit=fitting / len(below) if below else 0.0,
-        titles=max(len(lines) - len(below) - 1, 0),
-    )
+    _, names = header = grid.header_line(lines, file) or (lines[0] if lines else Line(0, []))
+    fits = [len(line.cells) == len(names) for line in lines if line.number > header.number]
+    padded = len(names) > 1 and all(name[:1] == " " for name in names[1:])
+    dialect = replace(dialect, padded=padded and file.layout.header_row != 0)
+    fit, titles = sum(fits) / max(len(fits), 1), max(len(lines) - len(fits) - 1, 0)
+    regular = len(names) > 1 and fit > 0.9 and not dialect.padded
+    return Reading(dialect, len(names), grid.known_names(header, file), fit, titles, regular)
 
 
 def _sample(file: File, dialect: Dialect) -> list[Line]:
     """The top of the file, read leniently: the full pass reports what is wrong with it."""
     lines: list[Line] = []
-    with suppress(csv.Error):
+    with suppress(_csv.Error):
         filled = (line for line in _split(file, dialect, strict=False) if not line.is_empty)
         lines.extend(islice(filled, grid.SAMPLE_ROWS))
     return lines
 
 
-def _settle_quotes(file: File, dialect: Dialect) -> Dialect:
-    """Many programs write TSV without quoting, so that a quotation mark is only text.
-
-    Such a file has the same number of tabs on every line, and reading its quotation marks as
-    quoting fails or joins lines.
-    """
-    if dialect.delimiter != "\t":
-        return dialect
-    literal = replace(dialect, quoted=False)
-    if len({len(line.cells) for line in _split(file, literal) if line.cells}) > 1:
-        return dialect
+def _check_quotes(file: File, dialect: Dialect) -> tuple[Dialect, list[str]]:
+    """Many programs write TSV without quoting. In CSV, a stray quotation mark gets a warning."""
+    quoted = dialect.delimiter != "\t" or file.layout.format == "csv"
     try:
-        cells = (cell for line in _split(file, dialect) for cell in line.cells)
-        return literal if any("\n" in cell or "\r" in cell for cell in cells) else dialect
-    except HandfulError:
-        return literal
+        joined = list(islice(_joined_rows(file, dialect), 10))
+    except HandfulError:  # if the cause is not the quoting, the full pass reports it
+        return replace(dialect, quoted=quoted), []
+    notes = [_quotes_note(file, joined, quoted)] if joined else []
+    return replace(dialect, quoted=quoted or not joined), notes
+
+
+def _joined_rows(file: File, dialect: Dialect) -> Iterator[str]:
+    """Ranges of lines that form one row, though each has about as many delimiters as a row."""
+    for number, cells in _split(file, dialect) if _has_quotes(file, dialect) else ():
+        text = dialect.delimiter.join(cells)
+        if len(cells) > 1 and ("\n" in text or "\r" in text):
+            lines = _LINE_BREAK.split(text.replace(", ", "").replace("; ", ""))  # as in sentences
+            counts = [line.count(dialect.delimiter) for line in lines]
+            missing = sum(abs(len(cells) - 1 - count) for count in counts)
+            if missing <= len(lines) / 2 and sum(counts) >= len(cells):
+                yield f"{number} to {number + len(lines) - 1}"
+
+
+def _has_quotes(file: File, dialect: Dialect) -> bool:
+    return any('"' in line for line in read_lines(file, dialect.encoding))
+
+
+def _quotes_note(file: File, joined: list[str], quoted: bool) -> str:
+    if quoted:
+        return (
+            f"warning: quotation marks join lines {listing(joined)} into one row, though each "
+            "line looks like a row. If they are rows, remove the stray quotation marks"
+        )
+    fix = f"set {file.flag('format')} csv if lines {joined[0]} are one row"
+    return f"quotation marks are read as text ({fix})"
 
 
 def _split(file: File, dialect: Dialect, strict: bool = True) -> Iterator[Line]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))  # the default is 128 KB
-    reader = csv.reader(
+    reader = _csv.reader(
         read_lines(file, dialect.encoding),
         delimiter=dialect.delimiter,
         quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
@@ -130,13 +167,13 @@ def _split(file: File, dialect: Dialect, strict: bool = True) -> Iterator[Line]:
             if start > 1 or not _HINT.fullmatch(dialect.delimiter.join(cells)):
                 yield Line(start, cells)
             start = reader.line_num + 1
-    except csv.Error as error:
+    except _csv.Error as error:
         if not strict:
             raise
         raise file.error(_explain(error), f"line {start}") from error
 
 
-def _explain(error: csv.Error) -> str:
+def _explain(error: Exception) -> str:
     if "field limit" in str(error):
         return (
             f"a cell is longer than the limit of {MAX_CELL:,} characters. "
@@ -157,10 +194,18 @@ def _records(file: File, dialect: Dialect, header: Header) -> Iterator[Record]:
         if line.number <= header.number or (line.is_empty and not len(cells) == width == 1):
             continue
         if len(cells) < named or not all(map(is_blank, cells[width:])):
-            raise file.error(
-                f"expected {width} cells, found {len(cells)}. Put quotation marks around a "
-                f"cell that holds {dialect.delimiter!r} or a line break, or set "
-                f"{file.flag('delimiter')} or {file.flag('header-row')}.",
-                f"line {line.number}",
-            )
+            problem = f"expected {width} cells, found {len(cells)}. {_ragged_fix(file, dialect)}"
+            raise file.error(problem, f"line {line.number}")
         yield Record(line.number, dict(zip(header.names, cells, strict=False)))
+
+
+def _ragged_fix(file: File, dialect: Dialect) -> str:
+    if not dialect.quoted:
+        return (
+            "Quotation marks in this file were read as text, because some do not enclose a cell. "
+            f"Give the line its tabs, or set {file.flag('format')} csv if cells are quoted."
+        )
+    return (
+        f"Put quotation marks around a cell that holds {dialect.delimiter!r} or a line break, "
+        f"or set {file.flag('delimiter')} or {file.flag('header-row')}."
+    )

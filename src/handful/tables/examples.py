@@ -1,5 +1,6 @@
 """Labelled examples from one or more tables."""
 
+import re
 import unicodedata
 import warnings
 from collections import Counter, defaultdict
@@ -11,8 +12,12 @@ from handful.tables.cells import as_text, is_blank, well_formed
 from handful.tables.columns import Fields, Row
 from handful.tables.limits import MAX_EXAMPLES
 from handful.tables.model import Table
+from handful.tables.typos import likely_typos
 
 Label = str | int | bool
+
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(NULL|DIV/0|VALUE|REF|NUM|SPILL|CALC)!)")
+_WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]00?")
 
 
 class LabelledTable(NamedTuple):
@@ -36,7 +41,24 @@ def gather_examples(parts: Sequence[LabelledTable], classes: Sequence[Label] = (
         names = listing([part.table.name for part in parts])
         raise HandfulError(f"No row of {names} has both a text and a label. Label a few rows.")
     rows, labels, places = map(list, zip(*found, strict=True))
-    return Examples(rows, _unify(labels, classes), places)
+    labels = _merge_spellings(labels, classes)
+    for rare, common in likely_typos(labels):
+        place = places[labels.index(rare)]
+        _warn(f"{place}: the label {rare!r} may be a typo for {common!r}. It is kept as a class.")
+    return Examples(rows, labels, places)
+
+
+def class_names(parts: Sequence[LabelledTable], labels: Sequence[Label]) -> dict[Label, str]:
+    """The names that the tables' schemas give to `labels`, to pass as `label_words`."""
+    names: dict[str, str] = {}
+    for part in parts:
+        for number, name in enumerate(part.table.columns[part.label].class_names):
+            if names.setdefault(str(number), name) != name:
+                raise part.table.file.error(
+                    f"the label {number} means {name!r} here, but {names[str(number)]!r} in "
+                    "another file. Give both files the same classes."
+                )
+    return {label: names[str(label)] for label in dict.fromkeys(labels) if str(label) in names}
 
 
 def _examples(part: LabelledTable) -> Iterator[tuple[Row, Label, str]]:
@@ -47,12 +69,14 @@ def _examples(part: LabelledTable) -> Iterator[tuple[Row, Label, str]]:
     for record in table:
         row, label = part.fields.row(record), record.cells.get(part.label)
         place = f"{unit} {record.number}"
-        if is_blank(label):
+        if record.number in table.extra_headers:
+            skipped["repeating the header"].append(record.number)
+        elif is_blank(label) or (label == -1 and table.columns[part.label].class_names):
             skipped["with no label"].append(record.number)
+        elif isinstance(label, str) and _SPREADSHEET_ERROR.fullmatch(label):
+            skipped["with an error such as #N/A for a label"].append(record.number)
         elif row is None:
             skipped["with no text"].append(record.number)
-        elif label == part.label and row == part.fields.columns:
-            skipped["repeating the header"].append(record.number)
         elif isinstance(label, list | dict):
             raise table.file.error(f"the label is {as_text(label)[:80]}. Give it one value.", place)
         else:
@@ -67,12 +91,12 @@ def _label(value: Any) -> Label:
     return value if isinstance(value, int) else well_formed(as_text(value))
 
 
-def _unify(labels: list[Label], classes: Sequence[Label]) -> list[Label]:
-    """Make one class of labels that differ only in case, spacing, a full stop or type."""
+def _merge_spellings(labels: list[Label], classes: Sequence[Label]) -> list[Label]:
+    """Make one class of labels that differ only in case, spacing, a full stop, ".0" or type."""
     spellings: dict[str, Counter[Label]] = defaultdict(Counter)
     for label in labels:
         spellings[_key(label)][label] += 1
-    chosen = {key: _commonest(counts) for key, counts in spellings.items()}
+    chosen = {key: _best_spelling(counts) for key, counts in spellings.items()}
     if len(set(map(type, chosen.values()))) > 1:  # classes must be sortable
         chosen = {key: str(label) for key, label in chosen.items()}
     chosen |= {_key(label): label for label in classes}
@@ -83,14 +107,20 @@ def _unify(labels: list[Label], classes: Sequence[Label]) -> list[Label]:
     return [chosen[_key(label)] for label in labels]
 
 
-def _commonest(counts: Counter[Label]) -> Label:
-    # A number or a truth value outranks its spelling in a CSV file.
-    label = max(counts, key=lambda label: (not isinstance(label, str), counts[label]))
+def _best_spelling(counts: Counter[Label]) -> Label:
+    """Prefer the number 1 to the text "1", that to "1.0", and otherwise the commonest spelling."""
+
+    def rank(label: Label) -> tuple[bool, bool, int]:
+        return not isinstance(label, str), not _WHOLE_FLOAT.fullmatch(str(label)), counts[label]
+
+    label = max(counts, key=rank)
     return " ".join(label.split()) if isinstance(label, str) else label
 
 
 def _key(label: Label) -> str:
     text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    if whole := _WHOLE_FLOAT.fullmatch(text):
+        return whole[1]
     return text.removesuffix(".") or text
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from handful.errors import HandfulError
-from handful.tables import delimited, jsonfile, parquet, plain, xlsx
-from handful.tables.model import Column, File, Source
+from handful.tables import archives, delimited, jsonfile, plain, spreadsheets, xlsx
+from handful.tables.model import Column, File, Source, Table
 from handful.tables.text import find_encoding, read_lines
 
 Writer = Callable[[Path, Mapping[str, Column], Iterable[Mapping[str, Any]]], None]
@@ -22,6 +22,23 @@ class Format(NamedTuple):
     check: Callable[[Mapping[str, Column], int], None] = lambda _columns, _count: None
 
 
+def _read_parquet(file: File) -> Source:
+    from handful.tables import parquet  # pyarrow is slow to import
+
+    return parquet.read(file)
+
+
+def _write_parquet(
+    path: Path,
+    columns: Mapping[str, Column],
+    rows: Iterable[Mapping[str, Any]],
+    metadata: Mapping[bytes, bytes] | None = None,
+) -> None:
+    from handful.tables import parquet
+
+    parquet.write(path, columns, rows, metadata)
+
+
 _write_csv = partial(delimited.write, delimiter=",")
 _write_tsv = partial(delimited.write, delimiter="\t")
 
@@ -30,32 +47,39 @@ FORMATS = {
     "tsv": Format((".tsv", ".tab"), delimited.read, _write_tsv),
     "jsonl": Format((".jsonl", ".ndjson"), jsonfile.read, jsonfile.write_lines),
     "json": Format((".json",), jsonfile.read, jsonfile.write_document),
-    "parquet": Format((".parquet", ".pq"), parquet.read, parquet.write),
+    "parquet": Format((".parquet", ".pq"), _read_parquet, _write_parquet),
     "xlsx": Format((".xlsx", ".xlsm"), xlsx.read, xlsx.write, xlsx.check),
     "txt": Format((".txt",), plain.read, _write_tsv),
 }
+READ_ONLY = ("xls", "xlsb", "ods")  # known by their first bytes
 
 _BY_SUFFIX = {suffix: name for name, entry in FORMATS.items() for suffix in entry.suffixes}
-_BY_SIGNATURE = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}
-_JSON_OPENING = re.compile(r'\s*((?P<row>\{\s*")|\[\s*[{"]|[\[{]\s*$)')
-_UNREADABLE = {
-    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as plain .xlsx.",
-    b"\x1f\x8b": "compressed. Unpack it, or pipe it in: gunzip -c FILE | handful label - ...",
-    b"%PDF-": "a PDF. Export its table as CSV or xlsx.",
+INPUT_SUFFIXES = {*_BY_SUFFIX, *(f".{name}" for name in READ_ONLY)}
+_BY_SIGNATURE = {b"PAR1": "parquet", b"\xd0\xcf\x11\xe0": "xls"}
+_NOT_A_TABLE = {
+    b"%PDF-": "this file is a PDF. Export its table as CSV or xlsx.",
+    b"```": "this file is in a Markdown code block. Remove the lines that start with ```.",
 }
+_JSON_OPENING = re.compile(r'\s*((?P<row>\{\s*")|\[\s*[{"]|[\[{]\s*$)')
+
+
+def read_source(file: File, format: str) -> Source:
+    return spreadsheets.read(file) if format in READ_ONLY else FORMATS[format].read(file)
 
 
 def input_format(file: File) -> str:
     """By the flag, the first bytes, the extension or the first lines, in that order."""
     if file.layout.format:
         return file.layout.format
-    with file.path.open("rb") as stream:
-        start = stream.read(8)
-    for signature, what in _UNREADABLE.items():
-        if start.startswith(signature):
-            raise file.error(f"this file is {what}")
-    name = _BY_SIGNATURE.get(start[:4]) or _BY_SUFFIX.get(file.path.suffix.lower())
-    # Excel saves tab-separated tables as .txt, so that extension settles nothing.
+    if not (start := file.start()):
+        raise file.error("the file is empty.")
+    for opening, problem in _NOT_A_TABLE.items():
+        if start.startswith(opening) and file.suffix != ".txt":
+            raise file.error(problem)
+    if start.startswith(archives.ZIP):
+        return archives.zip_format(file)
+    name = _BY_SIGNATURE.get(start[:4]) or _BY_SUFFIX.get(file.suffix)
+    # Excel saves tab-separated tables as .txt, so the contents decide for that extension.
     return name if name and name != "txt" else _text_format(file, named_txt=name == "txt")
 
 
@@ -75,18 +99,40 @@ def output_format(path: Path | None, named: str | None, source: str) -> str:
     return _BY_SUFFIX[suffix]
 
 
+def writer_for(
+    table: Table,
+    format: str,
+    *,
+    delimiter: str | None = None,
+    bom: bool | None = None,
+    to_stdout: bool = False,
+) -> Writer:
+    """A writer that keeps the table's delimiter, byte-order mark or Parquet metadata.
+
+    `delimiter` and `bom` override the table's own. Standard output is read by programs, so by
+    default it has the format's usual delimiter and no mark.
+    """
+    source = table.source
+    if format in ("csv", "tsv", "txt"):
+        own = source.delimiter if table.format == format == "csv" and not to_stdout else None
+        delimiter = delimiter or own or ("," if format == "csv" else "\t")
+        bom = (source.bom and not to_stdout) if bom is None else bom
+        return partial(delimited.write, delimiter=delimiter, bom=bom)
+    if delimiter or bom:
+        flag = "--output-delimiter" if delimiter else "--output-bom"
+        raise HandfulError(f"{flag} is for CSV and TSV, and the output is {format}. Leave it out.")
+    if format == "parquet":
+        return partial(_write_parquet, metadata=source.metadata)
+    return FORMATS[format].write
+
+
 def _text_format(file: File, named_txt: bool) -> str:
     first = next(filter(str.strip, read_lines(file, find_encoding(file))), "")
     if opening := _JSON_OPENING.match(first):
         return "jsonl" if opening["row"] else "json"
     reading = delimited.best_reading(file)
     tabs = reading.dialect.delimiter == "\t"
-    # Sentences have commas too, but with a space after them, and not one on every line.
-    regular = reading.width > 1 and reading.fit == 1 and not reading.dialect.padded
-    if file.layout.delimiter or file.layout.header_row or reading.familiar > 1:
-        is_table = True
-    elif named_txt:
-        is_table = regular and (tabs or reading.familiar > 0)
-    else:
-        is_table = regular or (reading.familiar > 0 and not reading.dialect.padded)
-    return ("tsv" if tabs else "csv") if is_table else "txt"
+    has_header = reading.known > 0 and not reading.dialect.padded
+    signs = reading.is_regular, has_header or (tabs and reading.is_regular)
+    told = file.layout.delimiter or file.layout.header_row or reading.known > 1
+    return ("tsv" if tabs else "csv") if told or (all if named_txt else any)(signs) else "txt"

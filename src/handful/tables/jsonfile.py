@@ -15,10 +15,10 @@ _TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels. Flatten it."
 
 
 def read(file: File) -> Source:
-    """Either kind goes by either extension in practice, so the content decides."""
+    """People give either extension to either format, so the content decides."""
     encoding = find_encoding(file)
     notes = encoding_notes(file, encoding)
-    if _has_a_value_a_line(file, encoding):
+    if _is_json_lines(file, encoding):
         return Source(lambda: _line_records(file, encoding), "line", notes=notes)
     items = _document_items(file, encoding, notes)
     records = [_record(file, item, n, f"item {n}") for n, item in enumerate(items, 1)]
@@ -37,13 +37,13 @@ def write_document(path: Path, _: Mapping[str, Column], rows: Iterable[Mapping[s
         stream.write("\n]\n")
 
 
-def _has_a_value_a_line(file: File, encoding: str) -> bool:
+def _is_json_lines(file: File, encoding: str) -> bool:
     lines = filter(None, map(str.strip, read_lines(file, encoding, MAX_JSON_DOCUMENT)))
     first, second = next(lines, ""), next(lines, "")
     if first.startswith("[") or first.endswith(("[", "{")):
         return False
     if not second:  # one row, or a whole document on one line
-        return not first or file.path.suffix.lower() != ".json"
+        return not first or file.suffix != ".json"
     return first.endswith("}") or second.startswith("{") or first.startswith('"')
 
 
@@ -93,7 +93,11 @@ def _parse(file: File, text: str, line: int | None = None) -> Any:
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
-        problem = f"not valid JSON ({error.msg}, column {error.colno}). Mend or remove it."
+        near = text[max(error.pos - 15, 0) : error.pos + 15]
+        problem = (
+            f"not valid JSON ({error.msg}, column {error.colno}, near {near!r}). Mend or remove "
+            "it. JSON has no comments, and no comma before a closing bracket."
+        )
         raise file.error(problem, place or f"line {error.lineno}") from error
     except RecursionError as error:
         raise file.error(_TOO_DEEP, place) from error

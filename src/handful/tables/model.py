@@ -1,6 +1,6 @@
 """What every format is read into: columns, and records that can be streamed again and again."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,13 +23,23 @@ class Layout:
 
 @dataclass(frozen=True)
 class File:
-    name: str  # for messages; differs from the path for standard input
+    name: str  # for messages; the path is a copy if the file was piped in or packed
     path: Path
     layout: Layout
 
     def stamp(self) -> tuple[int, int]:
+        """The size and the time of the last change."""
         status = self.path.stat()
         return status.st_size, status.st_mtime_ns
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    def start(self) -> bytes:
+        """The first bytes, by which binary formats are known."""
+        with self.path.open("rb") as stream:
+            return stream.read(8)
 
     def flag(self, option: str) -> str:
         return self.layout.flag_prefix + option
@@ -50,11 +60,14 @@ class Column:
     kinds: set[type] = field(default_factory=set)  # of the values that are not blank
     longest: int = 0  # in characters
     arrow_type: Any = None  # kept from a Parquet file
+    categories: Any = None  # of a categorical Parquet column, in order, as an Arrow array
+    class_names: tuple[str, ...] = ()  # what the numbers 0, 1, 2... mean, if the schema says
+    hidden: bool = False  # in its sheet
 
 
 @dataclass
 class Source:
-    """A format's reading of a file, not yet checked."""
+    """What a format's reader gives, before its records are checked."""
 
     records: Callable[[], Iterator[Record]]
     unit: str  # what Record.number counts: "line", "row" or "item"
@@ -62,11 +75,16 @@ class Source:
     unnamed: set[str] = field(default_factory=set)  # columns to drop if they prove empty
     repeated: set[str] = field(default_factory=set)  # names that the header has twice
     notes: list[str] = field(default_factory=list)  # choices that the user should know of
+    header_row: int = 0  # counted like Record.number; 0 if no row holds the names
+    sheet: str | None = None  # the title, in a workbook
+    delimiter: str | None = None  # of CSV and TSV
+    bom: bool = False  # whether CSV or TSV starts with a byte-order mark
+    metadata: Mapping[bytes, bytes] | None = None  # of a Parquet schema
 
 
 @dataclass
 class Table:
-    """A file that has been read through once and found sound. Iterate to stream its records."""
+    """A file that has been read through once without an error. Iterate to stream its records."""
 
     file: File
     format: str
@@ -75,6 +93,7 @@ class Table:
     count: int
     head: Sequence[Record]  # the first records, enough to tell what a column holds
     stamp: tuple[int, int]  # of the file before it was read
+    extra_headers: Set[int] = frozenset()  # numbers of the records that are header rows
 
     @property
     def name(self) -> str:

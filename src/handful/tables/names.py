@@ -11,6 +11,13 @@ TEXT_NAMES = frozenset({
 LABEL_NAMES = frozenset(
     {"label", "category", "class", "intent", "sentiment", "topic", "target", "tag"}
 )
+# Words that headers are made of, though they do not tell which column holds the text.
+HEADER_WORDS = TEXT_NAMES | LABEL_NAMES | {
+    "answer", "response", "reply", "note", "detail", "title", "subject", "headline", "summary",
+    "ticket", "complaint", "issue", "request", "reason", "remark", "verbatim", "email", "prompt",
+    "transcript", "customer", "user", "product", "support", "survey", "raw", "full", "id",
+    "texte", "texto", "testo", "tekst", "commentaire", "comentario", "kommentar", "antwort",
+}  # fmt: skip
 
 PREDICTED = "predicted_label"
 CONFIDENCE = "confidence"
@@ -30,6 +37,20 @@ def plain(name: str) -> str:
 def is_one_of(name: str, known: Container[str]) -> bool:
     key = plain(name)
     return key in known or key.removesuffix("s") in known
+
+
+def is_header(name: str, alone: bool) -> bool:
+    """Whether a cell is surely a column's name. Beside others, `question` may be a label."""
+    parts = words(name)
+    in_code = alone and name.isidentifier() and (len(parts) > 1 or name[-1].isdigit())  # Q1
+    in_words = (alone or len(parts) > 1) and all(is_one_of(part, HEADER_WORDS) for part in parts)
+    return in_code or in_words or plain(name) in ("id", "text", "label", "timestamp", "date")
+
+
+def is_never_label(name: str) -> bool:
+    """A column that handful wrote, or an ID such as `customer_id` or `Order No.`."""
+    ours = name[:2] == "p_" or {"predicted", "suggested", "confidence"} & set(words(name))
+    return bool(ours or {"id", "uuid", "no", "nr", "number"} & set(words(name)[-1:]))
 
 
 def unused(name: str, taken: Container[str]) -> str:

@@ -8,6 +8,9 @@ from handful.tables.text import encoding_notes, find_encoding, read_lines
 
 def read(file: File) -> Source:
     encoding = find_encoding(file)
+    notes = encoding_notes(file, encoding)
+    if not any(map(str.strip, read_lines(file, encoding))):
+        raise file.error("the file is empty.")
 
     def records() -> Iterator[Record]:
         last = 0
@@ -17,4 +20,4 @@ def read(file: File) -> Source:
                 yield Record(number, {"text": line.rstrip("\r\n")})
                 last = number
 
-    return Source(records, "line", {"text": Column()}, notes=encoding_notes(file, encoding))
+    return Source(records, "line", {"text": Column()}, notes=notes)

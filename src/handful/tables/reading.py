@@ -6,76 +6,105 @@ import sys
 import tempfile
 import weakref
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
-from handful.errors import HandfulError
+from handful.errors import HandfulError, listing
+from handful.tables.archives import is_packed, unpacked
 from handful.tables.cells import as_text, is_blank
-from handful.tables.formats import FORMATS, input_format
+from handful.tables.extra_headers import count_subheaders, repeats_header
+from handful.tables.formats import INPUT_SUFFIXES, input_format, read_source
 from handful.tables.limits import MAX_CELL, MAX_COLUMNS, TOO_WIDE
-from handful.tables.model import Column, File, Layout, Record, Table
+from handful.tables.model import Column, File, Layout, Record, Source, Table
 
 HEAD_ROWS = 200
-_EXACT = 2**53  # past this, a whole number does not survive as a float
+_EXACT = 2**53  # past this, a whole number cannot be stored exactly as a float
 
 
 def open_table(path: str | os.PathLike[str], layout: Layout | None = None) -> Table:
-    """Check a file, or standard input for `-`, and count its rows, in bounded memory."""
+    """Check a file, or standard input for `-`, and count its rows."""
     try:
-        file = _locate(Path(path), layout or Layout())
-        return _survey(file, input_format(file))
+        file = _unpack(_locate(Path(path), layout or Layout()))
+        return _scan(file, input_format(file))
     except OSError as error:
         raise HandfulError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
 def _locate(path: Path, layout: Layout) -> File:
     if str(path) == "-":
-        return _spool("standard input", sys.stdin.buffer, layout)
+        if sys.stdin is None:
+            raise HandfulError("Standard input is closed. Pipe a table in, or name a file.")
+        return _temporary_copy("standard input", sys.stdin.buffer, layout)
     if path.is_file():
         return File(str(path), path, layout)
     with path.open("rb") as pipe:  # raises for a folder or a missing file
-        return _spool(str(path), pipe, layout)
+        return _temporary_copy(str(path), pipe, layout)
 
 
-def _spool(name: str, stream: BinaryIO, layout: Layout) -> File:
-    """A table is read more than once and a pipe cannot be, so copy it to disk."""
+def _unpack(file: File) -> File:
+    if not is_packed(file):
+        return file
+    with unpacked(file, INPUT_SUFFIXES) as (stream, suffix):
+        copy = _temporary_copy(file.name, stream, file.layout, suffix)
+    if is_packed(copy):
+        raise file.error("this compressed file holds another one. Unpack it.")
+    return copy
+
+
+def _temporary_copy(name: str, stream: IO[bytes], layout: Layout, suffix: str = "") -> File:
+    """A table is read more than once and a stream cannot be, so copy it to disk."""
     folder = tempfile.mkdtemp(prefix="handful-")
-    file = File(name, Path(folder, "input"), layout)
+    file = File(name, Path(folder, "input" + suffix), layout)
     weakref.finalize(file, shutil.rmtree, folder, ignore_errors=True)
     with file.path.open("wb") as copy:
         shutil.copyfileobj(stream, copy)
     return file
 
 
-def _survey(file: File, format: str) -> Table:
+def _scan(file: File, format: str) -> Table:
     stamp = file.stamp()
-    source = FORMATS[format].read(file)
+    source = read_source(file, format)
     columns = dict(source.columns)
     head: list[Record] = []
+    extra_headers = set()
     count = 0
     for count, record in enumerate(source.records(), 1):
-        for name, value in record.cells.items():
-            if name not in columns:
-                columns[name] = Column()
-            _observe(columns[name], value)
-            if columns[name].longest > MAX_CELL:
-                raise file.error(
-                    f"the cell in {name!r} is longer than the limit of {MAX_CELL:,} characters. "
-                    "Shorten it.",
-                    f"{source.unit} {record.number}",
-                )
-        if len(columns) > MAX_COLUMNS:
-            raise file.error(TOO_WIDE, f"{source.unit} {record.number}")
-        if count <= HEAD_ROWS:
+        _check(file, source, columns, record)
+        if source.header_row and repeats_header(record, source):
+            extra_headers.add(record.number)
+        elif count <= HEAD_ROWS:
             head.append(record)
     kept = {name: c for name, c in columns.items() if c.kinds or name not in source.unnamed}
     if not kept:
         raise file.error("the file is empty.")
-    return Table(file, format, source, kept, count, head, stamp)
+    subheaders = count_subheaders(head, file.layout) if source.header_row else 0
+    extra_headers.update(record.number for record in head[:subheaders])
+    if extra_headers:
+        where = f"{source.unit} {listing(sorted(extra_headers))}"
+        source.notes.append(f"extra header rows are not read as data ({where})")
+    return Table(file, format, source, kept, count, head[subheaders:], stamp, extra_headers)
 
 
-def _observe(column: Column, value: Any) -> None:
+def _check(file: File, source: Source, columns: dict[str, Column], record: Record) -> None:
+    """Note what the record's cells hold, and refuse it if it is past a limit."""
+    for name, value in record.cells.items():
+        if name not in columns:
+            columns[name] = Column()
+        if _observe(columns[name], value) > MAX_CELL:
+            raise file.error(
+                f"the cell in {name!r} is longer than the limit of {MAX_CELL:,} characters. "
+                "Shorten it.",
+                f"{source.unit} {record.number}",
+            )
+    if len(columns) > MAX_COLUMNS:
+        raise file.error(TOO_WIDE, f"{source.unit} {record.number}")
+
+
+def _observe(column: Column, value: Any) -> int:
+    """Add the value to what is known of its column, and return its length."""
     if is_blank(value):
-        return
+        return 0
     kind = float if isinstance(value, float) else type(value)
     column.kinds.add(str if kind is int and abs(value) > _EXACT else kind)
-    column.longest = max(column.longest, len(as_text(value)))
+    if (length := len(value if kind is str else as_text(value))) > column.longest:
+        column.longest = length
+    return length
