@@ -16,12 +16,12 @@ from common import DATA, SIX_TASKS, Labelled, Results, draw, read
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
-from handful import Engine, FewShotClassifier
-from handful.calibration.signals import layers as blend_layers
-from handful.engine import Request
-from handful.engine.disk import DiskCache
-from handful.engine.embedding import embed
-from handful.registry import DEFAULT_MODEL, METHODS
+from handful import Blend, Engine, FewShotClassifier
+from handful.backends import DEFAULT_MODEL
+from handful.backends.encoder import embed
+from handful.backends.local.disk import DiskCache
+from handful.core.tokens import Request
+from handful.pipeline.registry import METHODS
 
 CACHE = Path.home() / ".cache" / "handful" / "accuracy.db"
 SINGLE = [name for name in METHODS["calibration"] if name != "blend"]
@@ -32,7 +32,7 @@ class OnePass(Engine):
 
     def __init__(self, model: str, cache: Path) -> None:
         super().__init__(model)
-        self._kept, self._layers = DiskCache(cache), blend_layers(self.layer_count)
+        self._kept, self._layers = DiskCache(cache), Blend().layers(self.layer_count)
 
     def _tables(self, requests: Sequence[Request], layers: Sequence[int]) -> list[Any]:
         def bare(request: Request) -> Request:  # labels of one token add nothing to a pass

@@ -6,7 +6,7 @@ from pathlib import Path
 from common import DATA, SIX_TASKS, Results, draw, machine, read, seconds
 
 from handful import Engine, FewShotClassifier
-from handful.registry import DEFAULT_MODEL
+from handful.backends import DEFAULT_MODEL
 
 
 def main() -> None:

@@ -11,11 +11,11 @@ from accuracy import CACHE, OnePass
 from common import DATA, SIX_TASKS, Results, draw, machine, read, seconds
 
 from handful import Engine, FewShotClassifier
-from handful.cli.label import FAST_DEFER, FAST_SAMPLE
-from handful.distillation import ENCODER, distil
-from handful.engine.embedding import embed
+from handful.backends import DEFAULT_MODEL
+from handful.backends.encoder import embed
+from handful.heads.student import ENCODER, distil
 from handful.jobs.job import CHUNK_ROWS
-from handful.registry import DEFAULT_MODEL
+from handful.jobs.options import FAST_DEFER, FAST_SAMPLE
 
 
 def measure_accuracy(engine: Engine, data: Path, task: str, results: Results) -> None:

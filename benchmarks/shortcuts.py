@@ -10,7 +10,7 @@ from common import DATA, Results, draw, read
 from speed import MODEL, TEMPLATES
 
 from handful import Engine, FewShotClassifier
-from handful.engine.states import Branches
+from handful.core.tokens import Branches
 
 TOLERANCE = 1e-4
 
@@ -22,7 +22,7 @@ def skippable_shares(classifier: FewShotClassifier, row: str) -> tuple[float, fl
     Judging every branch takes a pass for each depth. So the second share is for two passes: one
     for the labels' first tokens, and one that reads the query again with the labels that are left.
     """
-    [[request]] = classifier._scorer.planner.query({"text": row}).requests
+    [[request]] = classifier._pipeline.scorer.planner.query({"text": row}).requests
     states, branches = classifier.engine_.states([request]), Branches.of(request.continuations)
     log_p = states.logits(slice(None)).log_softmax(dim=1).numpy()
     reached, parent = np.ones(branches.size), np.zeros(branches.size, dtype=int)
@@ -48,9 +48,9 @@ def read_apart(classifier: FewShotClassifier, row: str) -> np.ndarray:
 
     The first token stays in sight of all, since models park their spare attention on it.
     """
-    scorer, model = classifier._scorer, classifier.engine_.model
+    scorer, model = classifier._pipeline.scorer, classifier.engine_.model
     query, task = scorer.planner.query({"text": row}), scorer.task
-    [[request]], [shown] = query.requests, query.plan.contexts
+    [[request]], [shown] = query.requests, query.prompt.contexts
     ends = [task.prompter.length(task.render(shown[: n + 1])) for n in range(len(shown))]
     places = torch.arange(len(request.prompt))
     part = torch.bucketize(places, torch.tensor(ends), right=True)

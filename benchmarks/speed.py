@@ -19,7 +19,7 @@ from common import DATA, Results, draw, machine, read
 from peers import PEERS, peak_megabytes
 
 from handful import Engine, FewShotClassifier
-from handful.engine import onednn
+from handful.backends.local import onednn
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEMPLATES = {
@@ -117,7 +117,7 @@ def time_peer(
     workload = {
         "model": str(options.gguf / gguf) if (gguf := PEERS[name].gguf) else options.model,
         "select": options.select,
-        "labels": [" " + word for word in classifier._fitted.settings.words],
+        "labels": [" " + word for word in classifier._fitted.labels.words],
         "prompts": [[prompt.removesuffix(" ") for prompt in pair if prompt] for pair in prompts],
     }
     with tempfile.TemporaryDirectory() as folder:

@@ -6,8 +6,8 @@ from common import ROOT, SIX_TASKS, Results, markdown
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from handful.cli.label import FAST_SAMPLE
 from handful.jobs.job import CHUNK_ROWS
+from handful.jobs.options import FAST_SAMPLE
 
 JOB_ROWS = 50_000
 MAIN = {"task": "sst2", "select": "fixed", "scoring": "direct"}

@@ -13,9 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from handful import ICCD, FewShotClassifier, HandfulError
-from handful.calibration.base import Calibration
-from handful.engine import loading
-from handful.registry import METHODS
+from handful.backends.local import loading
+from handful.core.calibration import Calibration
+from handful.pipeline.registry import METHODS
 
 PAIRS = pd.DataFrame({"premise": TEXTS, "the hypothesis": TEXTS[::-1]})
 

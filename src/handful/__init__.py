@@ -1,39 +1,51 @@
 """Label text from a handful of examples, with a local language model and no fine-tuning."""
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
-from handful.errors import HandfulError, HandfulWarning, TruncationWarning
-from handful.registry import METHODS
+from handful import _released
+from handful.backends import BACKENDS
+from handful.core.entry import Entry
+from handful.core.errors import HandfulError, HandfulWarning, TruncationWarning
+from handful.core.version import __version__
+from handful.pipeline.registry import METHODS
 
 if TYPE_CHECKING:
+    from handful.backends.local import Engine
     from handful.classifier import FewShotClassifier
-    from handful.engine import Engine
+    from handful.core.feature_store import FeatureStore
     from handful.generation import FewShotGenerator
+    from handful.jobs.label_file import label_file
 
-__version__ = "0.1.0"
 __all__ = [
     "Engine",
+    "FeatureStore",
     "FewShotClassifier",
     "FewShotGenerator",
     "HandfulError",
     "HandfulWarning",
     "TruncationWarning",
+    "__version__",
+    "label_file",
 ]
 
 # Loaded on first use, so that importing the package does not import torch.
 _LAZY = {
-    "Engine": "engine",
-    "FewShotClassifier": "classifier",
-    "FewShotGenerator": "generation",
-    **{entry.class_name: entry.module for axis in METHODS.values() for entry in axis.values()},
+    entry.class_name: entry
+    for entry in (
+        Entry("classifier", "FewShotClassifier"),
+        Entry("generation", "FewShotGenerator"),
+        Entry("core.feature_store", "FeatureStore"),
+        Entry("jobs.label_file", "label_file"),
+        *BACKENDS.values(),
+        *(entry for axis in METHODS.values() for entry in axis.values()),
+    )
 }
+
+_released.install()
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'handful' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"handful.{_LAZY[name]}"), name)
+    return _LAZY[name].load() if name in _LAZY else _released.attribute(name)
 
 
 def __dir__() -> list[str]:

@@ -2,37 +2,46 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from handful import axes, inputs, storage
-from handful.calibration.base import Calibration
-from handful.engine import Engine
-from handful.errors import HandfulError, HandfulWarning, TruncationWarning, listing
-from handful.estimator import ModelEstimator, seed_of
-from handful.examples import Pool
-from handful.explanation import Explanation, explain
-from handful.method import Task, check_number
-from handful.planner import Planner
-from handful.prompt.prompter import Prompter
-from handful.prompt.template import Row, Template, label_words
-from handful.registry import DEFAULT_MODEL
-from handful.scorer import Progress, Reading, Scorer
-from handful.scoring.base import Scoring
-from handful.selection.base import Selector
+from handful.backends import DEFAULT_MODEL
+from handful.backends.base import Backend
+from handful.core import inputs
+from handful.core.calibration import Calibration
+from handful.core.errors import HandfulError, TruncationWarning
+from handful.core.examples import Pool
+from handful.core.feature_store import FeatureStore
+from handful.core.features import Features, FeatureSpec
+from handful.core.hashing import digest
+from handful.core.labels import Labels
+from handful.core.method import check_number
+from handful.core.predictions import Predictions
+from handful.core.rows import Progress, Row
+from handful.heads.base import Head
+from handful.pipeline import axes
+from handful.pipeline.estimator import Model, ModelEstimator, seed_of
+from handful.pipeline.explanation import Explanation
+from handful.pipeline.fitted import Fitted, Settings
+from handful.pipeline.pipeline import Pipeline
+from handful.pipeline.scoring.base import Scoring
+from handful.pipeline.selection.base import Selector
+from handful.prompt.template import Template, label_words
+from handful.saving import folder as saved_folder
+from handful.saving import provenance
 
 
 class FewShotClassifier(ClassifierMixin, ModelEstimator):
     """Labels text from a handful of examples, with a language model that it does not train.
 
     Args:
-        model: A Hugging Face name, a folder, or a loaded `Engine`.
+        model: A Hugging Face name, a folder, or a loaded back end such as an `Engine`.
         template: One example as text, with any field names and `{label}` last.
         label_words: What the prompt calls each label. By default, the label itself.
         shots: How many examples a prompt shows.
@@ -42,13 +51,21 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         separator: Text between demonstrations.
         chat: Show the examples as turns of the model's chat template.
         device, dtype: As for `Engine`.
+        warm_start: When fitting again, keep the prompt if its demonstrations are still examples.
+            Rows that were read under it are then not read again.
+
+    Attributes:
+        progress: Set it to a function, to be told how many rows have been read.
+        feature_store: Set it to a `FeatureStore`, to keep the features of every row that is read.
+            Without one, only the rows read in `fit` are kept, until the classifier is deleted.
     """
 
-    progress: Progress | None = None  # set it to hear how many rows have been read
+    progress: Progress | None = None
+    feature_store: FeatureStore | None = None
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | Engine = DEFAULT_MODEL,
+        model: Model = DEFAULT_MODEL,
         *,
         template: str | None = None,
         label_words: Mapping[Any, str] | None = None,
@@ -62,6 +79,7 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         random_state: int | None = 0,
         device: str | None = None,
         dtype: str | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.model = model
         self.template = template
@@ -76,6 +94,7 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         self.random_state = random_state
         self.device = device
         self.dtype = dtype
+        self.warm_start = warm_start
 
     def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
         """Learn from texts, dicts or a DataFrame, and their labels.
@@ -91,60 +110,58 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         others = [] if unlabelled is None else inputs.as_items(unlabelled, "unlabelled")
         corpus = inputs.as_rows(others, template.fields, "Unlabelled row") or rows
         check_number("shots", self.shots, whole=True)
-        settings = storage.Settings(
+        settings = Settings(
             template=template.text,
-            words=label_words(classes.tolist(), self.label_words),
             instruction=self.instruction,
             separator=self.separator,
             chat=bool(self.chat),
             shots=int(self.shots),
             seed=seed_of(self.random_state),
-            corpus=storage.digest(corpus) if methods.calibration.learns_from_unlabelled else None,
+            corpus=digest(corpus) if methods.calibration.learns_from_unlabelled else None,
         )
-        fitted = storage.Fitted(settings, classes, Pool(rows, labels), methods)
-        engine = self._engine()
-        scorer = self._make_scorer(fitted, engine)
-        methods.select.fit(scorer.task)
-        scorer.planner.warn_of_dropped()
-        methods.calibration.fit(scorer, corpus)
-        self._adopt(fitted, engine)  # only now, so that a failed fit leaves the last one whole
-        self._scorer = scorer
+        names = Labels(classes.tolist(), label_words(classes.tolist(), self.label_words))
+        fitted = Fitted(settings, names, Pool(rows, labels), methods)
+        if self.warm_start and hasattr(self, "_fitted"):
+            fitted = replace(fitted, demonstrations=self._fitted.demonstrations_in(fitted))
+        pipeline = self._prepared(Pipeline(fitted, self._engine()), keep_features=True)
+        self._notify(pipeline.fit(corpus))
+        self._set_fitted(pipeline)  # only now, so that a failed fit leaves the last one whole
         return self
+
+    def answer(self, X: Any) -> Predictions:
+        """The probabilities, with which rows were cut and any notices. It gives no warnings."""
+        rows = self._rows(X)
+        return self._prepared(self._pipeline).answer(rows)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """[rows, classes], in the order of `classes_`."""
-        check_is_fitted(self)
-        rows = inputs.as_rows(inputs.as_items(X), self.fields_)
-        probabilities = np.empty((len(rows), len(self.classes_)))
-        cut, dropped, done = [], [], 0
-        for reading in self._read(rows, self.calibration_.needs_labels):
-            queries = reading.queries
-            probabilities[done : done + len(queries)] = self._decide(reading)
-            cut += [done + i for i, query in enumerate(queries) if query.cut]
-            dropped += [query.plan.dropped for query in queries if query.plan.dropped]
-            done += len(queries)
-            self._scorer.report(done, len(rows))
-        self._warn_of_window(cut, dropped, len(rows))
-        return probabilities
+        predictions = self.answer(X)
+        self._notify(predictions.notices)
+        if cut := np.flatnonzero(predictions.truncated).tolist():
+            warnings.warn(TruncationWarning.of(cut, self.engine_.window), stacklevel=2)
+        return predictions.probabilities
 
     def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        probabilities = self.predict_proba(X)
+        return self._fitted.labels.predicted(probabilities)
+
+    def features(self, X: Any) -> Features:
+        """The rows as the arrays that the head takes, or as label scores if there is no head."""
+        rows, head = self._rows(X), self.calibration_
+        spec = head.spec if isinstance(head, Head) else FeatureSpec(scores=True, states=False)
+        return self._prepared(self._pipeline, keep_features=True).scorer.features(rows, spec)
 
     def explain(self, row: Any) -> Explanation:
         """The prompts and scores behind one row's answer."""
         check_is_fitted(self)
-        [reading] = self._read(inputs.as_rows([row], self.fields_), labels=True)
-        return explain(reading, self.classes_.tolist(), self._decide(reading)[0].tolist())
+        return self._prepared(self._pipeline).explain(*inputs.as_rows([row], self.fields_))
 
     def summary(self) -> str:
         """What `fit` chose, in a few lines."""
         check_is_fitted(self)
-        fitted, engine, planner = self._fitted, self.engine_, self._scorer.planner
-        shown = (
-            f"up to {planner.task.shots}" if planner.per_query else len(planner.shared.contexts[0])
-        )
-        methods = (f"{a} {axes.spell(a, m)}" for a, m in fitted.methods._asdict().items())
+        fitted, engine, prompt = self._fitted, self.engine_, self._pipeline.scorer.prompt
+        shown = len(prompt.contexts[0]) if prompt else f"up to {fitted.settings.shots}"
+        methods = (f"{a} {axes.as_flag(a, m)}" for a, m in fitted.methods._asdict().items())
         lines = [
             f"Model: {engine.name}, on {engine.device} in {engine.dtype}",
             f"Examples: {len(fitted.pool)} in {len(self.classes_)} classes, {shown} in a prompt",
@@ -159,98 +176,69 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         return methods.calibration.learns_from_unlabelled
 
     def fingerprint(self) -> str:
-        """A hash of all that decides the answers: the model, the settings and the examples."""
+        """A hash of all that decides the answers: the models, the settings and the examples."""
         check_is_fitted(self)
-        return storage.fingerprint(self._fitted, self.engine_)
+        return provenance.fingerprint(self._pipeline)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write JSON and safetensors, atomically. The model is named, not copied."""
         check_is_fitted(self)
-        chosen = self.dtype is not None or isinstance(self.model, Engine)
-        storage.save(folder, self._fitted, self.engine_, self.engine_.dtype if chosen else None)
+        chosen = self.dtype is not None or isinstance(self.model, Backend)
+        saved_folder.save(folder, self._pipeline, self.engine_.dtype if chosen else None)
 
     @classmethod
     def load(
         cls,
         folder: str | os.PathLike[str],
         *,
-        model: str | os.PathLike[str] | Engine | None = None,
+        model: Model | None = None,
         device: str | None = None,
         dtype: str | None = None,
     ) -> Self:
         """Open a saved classifier. Give `model` if it has moved, or is already loaded."""
-        fitted, saved_model = storage.load(folder)
-        settings = fitted.settings
+        fitted, saved, encoders = saved_folder.load(folder)
+        settings, labels = fitted.settings, fitted.labels
         classifier = cls(
-            model or saved_model.name,
+            model or saved.name,
             template=settings.template,
-            label_words=dict(zip(fitted.classes.tolist(), settings.words, strict=True)),
+            label_words=dict(zip(labels.classes, labels.words, strict=True)),
             shots=settings.shots,
             instruction=settings.instruction,
             separator=settings.separator,
             chat=settings.chat,
             random_state=settings.seed,
             device=device,
-            dtype=dtype or saved_model.dtype,
+            dtype=dtype or saved.dtype,
             **fitted.methods._asdict(),
         )
-        classifier._adopt(fitted, engine := classifier._engine())
-        if engine.checksum != saved_model.checksum:
-            _warn(
-                f"The model {engine.name} has changed since this classifier was fitted (then at "
-                f"revision {saved_model.revision or 'unknown'}), so its answers may be wrong. "
-                "Fit it again."
-            )
+        engine = classifier._engine(saved.revision if classifier.model == saved.name else None)
+        classifier._set_fitted(Pipeline(fitted, engine))
+        classifier._notify(provenance.changes(classifier._pipeline, saved, encoders))
         return classifier
 
-    def _adopt(self, fitted: storage.Fitted, engine: Engine) -> None:
-        self._fitted, self.engine_, self.classes_ = fitted, engine, fitted.classes
-        self.template_ = fitted.settings.template
+    def _rows(self, X: Any) -> list[Row]:
+        check_is_fitted(self)
+        return inputs.as_rows(inputs.as_items(X), self.fields_)
+
+    def _set_fitted(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._fitted, self.engine_ = pipeline, pipeline.fitted, pipeline.backend
+        self.classes_, self.template_ = self._fitted.labels.array, self._fitted.settings.template
         self.fields_ = Template(self.template_).fields
-        self.select_, self.scoring_, self.calibration_ = fitted.methods
+        self.select_, self.scoring_, self.calibration_ = self._fitted.methods
 
     @cached_property
-    def _scorer(self) -> Scorer:
-        return self._make_scorer(self._fitted, self.engine_)
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(self._fitted, self.engine_)  # a pickled classifier builds it again
 
-    def _make_scorer(self, fitted: storage.Fitted, engine: Engine) -> Scorer:
-        settings, methods = fitted.settings, fitted.methods
-        prompter = Prompter(
-            engine,
-            settings.template,
-            settings.words,
-            instruction=settings.instruction,
-            separator=settings.separator,
-            chat=settings.chat,
-            label_first=methods.scoring.label_first,
-        )
-        task = Task(fitted.pool, prompter, engine, settings.shots, settings.seed)
-        return Scorer(Planner(task, methods.select, methods.scoring), self.progress)
+    @cached_property
+    def _own_store(self) -> FeatureStore:
+        return FeatureStore()
 
-    def _read(self, rows: list[Row], labels: bool) -> Iterator[Reading]:
-        scorer = self._scorer
-        scorer.progress = self.progress
-        layers = self.calibration_.layers(self.engine_.layer_count)
-        return scorer.read(map(scorer.planner.query, rows), labels, layers)
-
-    def _decide(self, reading: Reading) -> np.ndarray:
-        probabilities = softmax(self.calibration_.decide(reading), axis=1)
-        if not np.isfinite(probabilities).all():
-            raise HandfulError(
-                f"The model's scores are not finite in {self.engine_.dtype}. Try dtype='float32'."
-            )
-        return probabilities
-
-    def _warn_of_window(self, cut: list[int], dropped: list[int], count: int) -> None:
-        window = f"the model's window of {self.engine_.window} tokens"
-        if dropped and self._scorer.planner.per_query:
-            _warn(
-                f"{len(dropped)} of {count} rows got fewer demonstrations, to fit {window}: "
-                f"{sum(dropped)} were dropped in all."
-            )
-        if cut:
-            message = f"The text of row {listing(cut)} (by index, from 0) was cut to fit {window}."
-            warnings.warn(TruncationWarning(message, cut), stacklevel=3)
+    def _prepared(self, pipeline: Pipeline, keep_features: bool = False) -> Pipeline:
+        scorer = pipeline.scorer
+        scorer.progress, scorer.store = self.progress, self.feature_store or self._own_store
+        scorer.keeps = keep_features or self.feature_store is not None
+        return pipeline
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -258,8 +246,5 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in super().__getstate__().items() if k not in ("_scorer", "progress")}
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, HandfulWarning, stacklevel=3)
+        left_out = ("_pipeline", "_own_store", "progress", "on_notice")
+        return {k: v for k, v in super().__getstate__().items() if k not in left_out}

@@ -1,28 +1,37 @@
 """Contrastive generation: ICCD's Eq. 2 at each token, for examples whose outputs are free text."""
 
-import os
 import random
 import warnings
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from handful import axes, inputs
-from handful.engine import Engine, Request
-from handful.errors import HandfulError, TruncationWarning, listing
-from handful.estimator import ModelEstimator
-from handful.examples import Pool, seeded
-from handful.method import Task, check_number
-from handful.planner import Planner, Query
+from handful.backends import DEFAULT_MODEL
+from handful.core import inputs
+from handful.core.capabilities import Capability
+from handful.core.errors import HandfulError, TruncationWarning
+from handful.core.examples import Pool
+from handful.core.hashing import seeded
+from handful.core.method import check_number
+from handful.core.rows import Row
+from handful.core.tokens import Request
+from handful.pipeline import axes
+from handful.pipeline.estimator import Model, ModelEstimator
+from handful.pipeline.planner import Planner, Query
+from handful.pipeline.scoring.iccd import ICCD
+from handful.pipeline.selection.base import Selector
+from handful.pipeline.task import Task
 from handful.prompt.prompter import Prompter
-from handful.prompt.template import Row, Template, with_label_field
+from handful.prompt.template import Template, with_label_field
 from handful.prompt.tokens import visible
-from handful.registry import DEFAULT_MODEL
-from handful.scoring.iccd import ICCD
-from handful.selection.base import Selector
+
+
+class Generated(NamedTuple):
+    text: str
+    truncated: bool
 
 
 class FewShotGenerator(ModelEstimator):
@@ -43,7 +52,7 @@ class FewShotGenerator(ModelEstimator):
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | Engine = DEFAULT_MODEL,
+        model: Model = DEFAULT_MODEL,
         *,
         template: str | None = None,
         shots: int = 16,
@@ -85,14 +94,17 @@ class FewShotGenerator(ModelEstimator):
             raise HandfulError(
                 "Give at least one example, and an output that is not blank for each."
             )
-        # Each distinct output is a class, so ICCD's "input of another class" is what we need.
+        # Each distinct output counts as a class, so that ICCD swaps in another output's input.
         texts, labels = np.unique(np.array(outputs, dtype=object), return_inverse=True)
         if self.alpha and len(texts) < 2:
             raise HandfulError("The contrast needs two different outputs. Add one, or set alpha=0.")
         template = self._template(items)
         self.fields_ = Template(template).fields
         pool = Pool(inputs.as_rows(items, self.fields_, "Example"), labels)
-        engine = self.engine_ = self._engine()
+        engine = self._engine()
+        if Capability.FULL_LOGITS not in engine.capabilities:
+            raise HandfulError(f"{engine.name} gives no logits to decode from. Use a local model.")
+        self.engine_ = engine
         separator = _separator(outputs) if self.separator is None else self.separator
         prompter = _OpenPrompter(
             engine, template, instruction=self.instruction, separator=separator, chat=self.chat
@@ -101,29 +113,30 @@ class FewShotGenerator(ModelEstimator):
         task = Task(pool, prompter, engine, self.shots, self.random_state)
         methods.select.fit(task)
         self._planner = Planner(task, methods.select, methods.scoring)
-        self._planner.warn_of_dropped()
+        self._notify(self._planner.notices())
         return self
 
     def generate(self, X: Any) -> list[str]:
+        written = self.answer(X)
+        if cut := [index for index, output in enumerate(written) if output.truncated]:
+            warnings.warn(TruncationWarning.of(cut, self.engine_.window), stacklevel=2)
+        return [output.text for output in written]
+
+    def answer(self, X: Any) -> list[Generated]:
+        """Each output, with whether its row was cut to fit the window. It gives no warnings."""
         check_is_fitted(self)
-        outputs, cut = [], []
-        for index, row in enumerate(inputs.as_rows(inputs.as_items(X), self.fields_)):
-            query = self._planner.query(row)
-            outputs.append(self._write(query, seeded(self.random_state, *row.values())))
-            cut += [index] * query.cut
-        if cut:
-            message = (
-                f"The text of row {listing(cut)} (by index, from 0) was cut to fit the window."
-            )
-            warnings.warn(TruncationWarning(message, cut), stacklevel=2)
-        return outputs
+        written = []
+        for row in inputs.as_rows(inputs.as_items(X), self.fields_):
+            query, rng = self._planner.query(row), seeded(self.random_state, *row.values())
+            written.append(Generated(self._write(query, rng), query.cut))
+        return written
 
     def prompts(self, row: Any) -> list[str]:
         """The prompt for one row and, unless `alpha` is 0, its negative."""
         check_is_fitted(self)
         query = self._planner.query(inputs.as_rows([row], self.fields_)[0])
         [question] = self._planner.task.prompter.questions(query.row)
-        return [visible(context + question) for context in query.plan.texts]
+        return [visible(context + question) for context in query.prompt.texts]
 
     def _write(self, query: Query, rng: random.Random) -> str:
         prompter = self._planner.task.prompter

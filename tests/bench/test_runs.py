@@ -16,11 +16,12 @@ from handful.bench import reproduction
 from handful.bench.claims import ICCD_CLAIMS, IDAICL_CLAIMS, READING_CLAIMS
 from handful.bench.data import load
 from handful.bench.experiments import EXPERIMENTS
+from handful.bench.journal import Journal
 from handful.bench.output import run_to_folder
-from handful.bench.results import Results
+from handful.bench.results import Outcome, Results
 from handful.bench.runner import Runner
 from handful.cli import main
-from handful.selection.uniform import Random
+from handful.pipeline.selection.uniform import Random
 
 ROOT = Path(__file__).parents[2]
 
@@ -91,8 +92,6 @@ def test_a_stopped_run_continues(small, data, tmp_path):
     experiment, unbroken, resumed = small("iccd-table-2", seeds=2), Runner(data), Runner(data)
     with pytest.raises(KeyboardInterrupt):
         run_to_folder(Runner(data), experiment, tmp_path, progress=stop)
-    with (tmp_path / "iccd-table-2.unfinished").open("a") as journal:
-        journal.write('\n["torn", {"predi')
     written = run_to_folder(resumed, experiment, tmp_path)
     assert Results.load(written[0]) == unbroken.run(experiment)
     assert 0 < resumed.tokens_run < unbroken.tokens_run / 2
@@ -203,3 +202,9 @@ def test_help_does_not_load_torch():
 def test_the_docs_are_what_the_committed_results_give():
     expected = reproduction.page(ROOT / "results" / "reproduction", with_plots=True)
     assert (ROOT / "docs" / "reproduction.md").read_text(encoding="utf-8") == expected
+
+
+def test_a_journal_of_json_lines_keeps_all_but_its_torn_line(tmp_path):
+    outcome = Outcome("01", True, [], [])
+    (tmp_path / "old").write_text("\n" + json.dumps(["a", vars(outcome)]) + '\n["torn", {"predi')
+    assert Journal(tmp_path / "old").outcome("a", pytest.fail) == outcome

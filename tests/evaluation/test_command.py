@@ -53,11 +53,12 @@ def run(tiny_model, tmp_path, monkeypatch):
     return run
 
 
-def test_tables_go_to_standard_output_and_the_page_to_its_file(run):
+def test_tables_go_to_standard_output_and_the_page_to_its_file(run, monkeypatch):
+    monkeypatch.setattr("handful.cli.console.LOG_SECONDS", 0)
     result = run("--scoring=iccd", "--folds=2", "--report=out/report.html")
     for expected in ("12 of 12 examples", "2 folds", "plain ICL", "winner", "--min-confidence"):
         assert expected in result.stdout
-    assert "48/48" in result.stderr
+    assert "Judging: 12 of 48 answers" in result.stderr
     assert [path.name for path in Path("out").iterdir()] == ["report.html"]
     texts = Page(Path("out/report.html").read_text(encoding="utf-8")).texts
     lines = [(int(t.split()[-1]), i) for i, t in enumerate(texts) if t.startswith("examples.csv, ")]

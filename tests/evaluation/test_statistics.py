@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
+from handful.core.examples import Pool
 from handful.evaluation import confidence, metrics
 from handful.evaluation.result import judge, summarise
 from handful.evaluation.splits import stratified_folds
 from handful.evaluation.study import Labelled, hold_out
-from handful.examples import Pool
 
 
 def pool_of(texts, labels):

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from scipy.special import softmax
 
 from handful.cli import main
-from handful.distillation import distil
+from handful.heads.student import distil
 from handful.jobs import ClassifierLabeller
 from handful.jobs.fast import FORMER_ENCODER, STUDENT, TEACHER, FastLabeller
 

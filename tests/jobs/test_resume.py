@@ -198,8 +198,8 @@ def test_a_checkpoint_of_format_1_is_resumed(source, target):
 def test_a_newer_or_damaged_checkpoint_is_refused_and_kept(target):
     path = Path(shutil.copytree(FIXTURE, f"{target}.unfinished"), "answers.sqlite")
     with contextlib.closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(HandfulError, match="has format 2"), open_workspace(target):
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(HandfulError, match="has format 99"), open_workspace(target):
         pass
     path.write_bytes(b"not a database" * 100)
     with pytest.raises(HandfulError, match="damaged"), open_workspace(target):

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from plain import LABELS, QUERIES, TEXTS
@@ -5,9 +7,10 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 from handful import FewShotClassifier, HandfulWarning
-from handful.calibration import ridge, signals, stacking
-from handful.calibration.blend import Blend, _folds
-from handful.examples import Pool
+from handful.core.examples import Pool
+from handful.heads import ridge, stacking
+from handful.heads.blend import assign_folds
+from handful.pipeline.calibration.blend import Blend, read_examples, read_random_words
 
 
 def test_ridge_and_its_folds_against_scikit_learn():
@@ -48,18 +51,16 @@ def test_copies_share_a_fold_and_a_lone_example_has_none():
         [{"text": t} for t in ("a", "b", "A ", "c", "d", "d")],
         np.array([0, 0, 0, 1, 2, 2]),
     )
-    assert _folds(Pool(rows, labels), rows, labels).tolist() == [0, 1, 0, -1, -1, -1]
+    assert assign_folds(Pool(rows, labels)).tolist() == [0, 1, 0, -1, -1, -1]
 
 
 def test_the_move_from_a_shorter_prompt_is_undone(engine):
-    scorer = FewShotClassifier(engine, scoring="direct").fit(TEXTS[:6], LABELS[:6])._scorer
-    rows, inner = scorer.task.pool.rows, signals.layers(engine.layer_count)
-    [blind], [shown] = (
-        scorer.read(map(query, rows), True, inner)
-        for query in (scorer.planner.blind_query, scorer.planner.query)
+    scorer = FewShotClassifier(engine, scoring="direct").fit(TEXTS[:6], LABELS[:6])._pipeline.scorer
+    rows, spec = scorer.pool.rows, Blend().spec
+    target, moved, restored = (
+        read(rows, spec)["states"].mean(axis=0)
+        for read in (scorer.features, scorer.blind_features, partial(read_examples, scorer))
     )
-    target, moved = (signals.of_reading(r, True)["states"].mean(axis=0) for r in (shown, blind))
-    restored = signals.of_examples(scorer, rows, True)["states"].mean(axis=0)
     assert np.linalg.norm(restored - target) < np.linalg.norm(moved - target)
 
 
@@ -109,8 +110,20 @@ def test_the_default_on_real_reviews(shared_data):
 def test_random_words_give_the_bias_while_examples_are_scarce(engine, copies, share):
     texts = [f"{text} {n}" for n in range(copies) for text in TEXTS[:4]]
     clf = FewShotClassifier(engine, shots=4).fit(texts, ["good", "bad"] * 2 * copies)
-    scorer, rows = clf._scorer, clf._scorer.task.pool.rows
-    own = signals.of_examples(scorer, rows, True)["scores"].mean(axis=0)
-    words = signals.of_random_words(scorer, rows, True, scorer.planner.shared)["scores"]
+    scorer, rows = clf._pipeline.scorer, clf._pipeline.scorer.task.pool.rows
+    spec = clf.calibration_.spec
+    own = read_examples(scorer, rows, spec)["scores"].mean(axis=0)
+    words = read_random_words(scorer, rows, spec, scorer.prompt)["scores"].mean(axis=0)
+    own, words = own - own.mean(), words - words.mean()
     assert np.abs(own - words).max() > 1e-3
     np.testing.assert_allclose(clf.calibration_.bias_, share * words + (1 - share) * own, atol=1e-5)
+
+
+def test_cosines_in_chunks_equal_the_plain_ones():
+    rng, weights = np.random.default_rng(0), [1.0, 0.4]
+    x = (rng.normal(size=(600, 2, 20)) + 300).astype(np.float32)
+    scaling = ridge.standardiser(x[:10], np.arange(10) % 2)
+    plain = ridge.directions(x, scaling)
+    expected = np.einsum("b,nbw,mbw->nm", weights, plain, plain[:10]) / sum(weights)
+    found = ridge.cosines(x, scaling, plain[:10].astype(np.float32), weights)
+    np.testing.assert_allclose(found, expected, atol=1e-5)

@@ -6,8 +6,8 @@ import pytest
 from plain import LABELS, TEXTS
 
 from handful import FewShotClassifier
-from handful.registry import METHODS
-from handful.scorer import Scorer
+from handful.pipeline.registry import METHODS
+from handful.pipeline.scorer import Scorer
 
 
 @pytest.mark.parametrize("select", ["fixed", "first", "random", "bm25"])
@@ -30,14 +30,14 @@ def test_no_prompt_in_fit_shows_its_query(engine, select, shots, calibration, mo
     reads_examples = calibration not in ("none", "idaicl", "contextual", "domain")
     assert bool(examples) == reads_examples, clf.summary()
     for query in examples:
-        assert not any(query.row["text"].lower() in text.lower() for text in query.plan.texts)
+        assert not any(query.row["text"].lower() in text.lower() for text in query.prompt.texts)
 
 
 @pytest.mark.parametrize("select", ["fixed", "random"])
 @pytest.mark.parametrize("shots", [6, 16])
 def test_class_counts_do_not_give_the_class_away(engine, select, shots):
     clf = FewShotClassifier(engine, select=select, shots=shots, scoring="direct")
-    planner = clf.fit(TEXTS[:9], LABELS[:9])._scorer.planner
+    planner = clf.fit(TEXTS[:9], LABELS[:9])._pipeline.scorer.planner
     for text in TEXTS[:9]:
-        context = planner.blind_query({"text": text}).plan.contexts[0]
+        context = planner.blind_query({"text": text}).prompt.contexts[0]
         assert Counter(d.label for d in context) == {0: 2, 1: 2, 2: 2}

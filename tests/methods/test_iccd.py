@@ -7,7 +7,7 @@ from plain import LABELS, QUERIES, TEXTS
 from scipy.special import softmax
 
 from handful import ICCD, FewShotClassifier
-from handful.examples import Pool
+from handful.core.examples import Pool
 
 TRUTH = dict(zip(TEXTS, LABELS, strict=True))
 

@@ -6,7 +6,7 @@ import pytest
 from plain import LABELS, QUERIES, TEXTS
 
 from handful import FewShotClassifier, HandfulError
-from handful.selection.bm25 import Index
+from handful.pipeline.selection.bm25 import Index
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -30,7 +30,7 @@ def test_fixed_is_balanced_seeded_and_the_same_for_all_queries(engine):
 
 def test_random_is_uniform_and_fresh_for_each_query(engine):
     clf = FewShotClassifier(engine, select="random", shots=3, scoring="direct").fit(TEXTS, LABELS)
-    task = clf._scorer.task
+    task = clf._pipeline.scorer.task
     draws = [clf.select_.rank(task, {"text": str(i)}, set()) for i in range(2000)]
     assert all(len(set(draw)) == 3 for draw in draws)
     np.testing.assert_allclose(np.bincount(np.ravel(draws)) / 6000, 1 / 12, atol=0.012)

@@ -24,7 +24,7 @@ def assert_whole_string_scores(clf, answers, query=QUERIES[0]):
 
 
 def request_for(clf, text):
-    return clf._scorer.planner.query({"text": text}).requests[0][0]
+    return clf._pipeline.scorer.planner.query({"text": text}).requests[0][0]
 
 
 def test_labels_that_start_alike_all_differ(engine):

@@ -23,6 +23,7 @@ from pathlib import Path
 
 import torch
 from fastapi.testclient import TestClient
+from handful.registry import DEFAULT_MODEL, METHODS
 from released import own_methods, programs, surface
 from released.hub import FIXTURES, tiny_hub
 from tiny import make_tokenizer, save_tiny
@@ -32,7 +33,6 @@ import handful
 from handful.bench.journal import Journal
 from handful.cli import main
 from handful.jobs.checkpoint import Checkpoint
-from handful.registry import DEFAULT_MODEL, METHODS
 from handful.server import create_app
 
 # Each is one token, so that no class is far less likely than the others.

@@ -1,11 +1,11 @@
 """A user's own methods, written against the release. Do not edit them to follow the source."""
 
 import numpy as np
-
-from handful import FewShotClassifier
 from handful.calibration.base import Calibration
 from handful.scoring.base import Scoring
 from handful.selection.base import Selector
+
+from handful import FewShotClassifier
 
 
 class NearestMean(Calibration):

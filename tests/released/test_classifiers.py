@@ -6,6 +6,7 @@ from released.hub import FIXTURES
 from released.programs import fit, pinned, queries
 
 from handful import FewShotClassifier
+from handful.jobs import ClassifierLabeller
 
 CASES = pinned("classifiers")
 
@@ -16,7 +17,8 @@ quiet = pytest.mark.filterwarnings("error::handful.HandfulWarning")
 def assert_as_released(classifier, case):
     assert classifier.classes_.tolist() == case["classes"]
     assert_allclose(classifier.predict_proba(queries(case)), case["probabilities"], 0, 1e-4)
-    assert classifier.fingerprint() == case["fingerprint"]
+    # Today's fingerprint also covers the tokenizer and encoders. Old checkpoints hold this one.
+    assert ClassifierLabeller(classifier).version1_fingerprint() == case["fingerprint"]
 
 
 @quiet

@@ -35,7 +35,7 @@ def classifier(engine):
 @pytest.fixture
 def gate(classifier, monkeypatch):
     """The model works only while `open` is set, and `rows` is all that it was given."""
-    gate, real = SimpleNamespace(open=threading.Event(), rows=[]), classifier.predict_proba
+    gate, real = SimpleNamespace(open=threading.Event(), rows=[]), classifier.answer
     gate.open.set()
 
     def held(rows):
@@ -43,7 +43,7 @@ def gate(classifier, monkeypatch):
         gate.rows += [row["text"] for row in rows]
         return real(rows)
 
-    monkeypatch.setattr(classifier, "predict_proba", held)
+    monkeypatch.setattr(classifier, "answer", held)
     return gate
 
 

@@ -1,9 +1,9 @@
 """Finding the columns, and gathering labelled examples."""
 
 import pytest
+from handful.cli.inputs import Columns, read_examples
 
 from handful import HandfulError, HandfulWarning
-from handful.cli.inputs import Columns, read_examples
 from handful.tables import Layout
 
 

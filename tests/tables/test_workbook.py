@@ -16,7 +16,7 @@ from lxml import etree
 from openpyxl.utils.escape import unescape
 from PIL import Image
 
-from handful.errors import HandfulError, HandfulWarning
+from handful.core.errors import HandfulError, HandfulWarning
 from handful.tables.workbook import add_columns
 
 pytestmark = pytest.mark.filterwarnings("error::handful.errors.HandfulWarning")

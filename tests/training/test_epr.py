@@ -7,8 +7,8 @@ import torch
 from plain import LABELS, QUERIES, TEXTS
 
 from handful import EPR, FewShotClassifier, HandfulError
-from handful.examples import Pool
-from handful.method import Task
+from handful.core.examples import Pool
+from handful.pipeline.task import Task
 from handful.prompt.prompter import Prompter
 from handful.training import retriever
 

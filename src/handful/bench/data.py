@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from handful.bench.tasks import Benchmark, benchmark
-from handful.errors import HandfulError, listing, require
+from handful.core.errors import HandfulError, listing, require
+from handful.core.rows import Row
 from handful.tables import Fields, open_table
-from handful.tables.columns import Row, find_column
+from handful.tables.columns import find_column
 
 LAYOUT = "TASK/train.jsonl and TASK/test.jsonl"
 
@@ -58,7 +59,7 @@ def _from_file(task: Benchmark, path: Path) -> Split:
         raise table.file.error(f"needs the fields {listing(wanted)}, but has: {has}.")
     fields, split = Fields(columns), Split([], [])
     for record in table:
-        row, place = fields.row(record) or {}, f"{table.source.unit} {record.number}"
+        row, place = dict(fields.row(record) or {}), f"{table.source.unit} {record.number}"
         # Numbers are refused, since sources disagree on which class is which.
         if (label := row.pop("label", "").lower()) not in task.labels:
             problem = f"the label is {label!r}. Use one of: {', '.join(task.labels)}."
@@ -85,5 +86,7 @@ def _from_hub(task: Benchmark, split: str, extra: str) -> Split:
             f"or give --data a folder that holds {LAYOUT}."
         ) from error
     kept = [i for i, n in enumerate(labels) if n >= 0 and any(text[i].strip() for text in texts)]
-    rows = [{f: text[i].strip() for f, text in zip(task.fields, texts, strict=True)} for i in kept]
+    rows: list[Row] = [
+        {f: text[i].strip() for f, text in zip(task.fields, texts, strict=True)} for i in kept
+    ]
     return Split(rows, [task.labels[labels[i]] for i in kept])

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, NamedTuple, Self
 
-from handful import axes, registry
 from handful.bench.prompts import PROMPTS
 from handful.bench.tasks import benchmark
-from handful.errors import HandfulError
-from handful.method import Method
+from handful.core.errors import HandfulError
+from handful.core.method import Method
+from handful.pipeline import axes, registry
 
 Changes = Mapping[str, Any]  # to the fields of a Setup
 
@@ -39,7 +39,7 @@ class Setup:
 
     def described(self) -> dict[str, Any]:
         """As JSON, with every option spelt out."""
-        spelt = {axis: axes.spell(axis, m) for axis, m in self.methods()._asdict().items()}
+        spelt = {axis: axes.as_flag(axis, m) for axis, m in self.methods()._asdict().items()}
         return {k: v for k, v in (vars(self) | spelt).items() if k != "options" and v}
 
 

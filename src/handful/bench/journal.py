@@ -2,34 +2,43 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from handful.bench.results import Outcome
+from handful.core import atomic
+from handful.core.store import Store, connect
 
 
 class Journal:
     """Without a path it only saves a run from repeating itself."""
 
     def __init__(self, path: Path | None) -> None:
-        self._path = path
-        self._outcomes: dict[str, Outcome] = {}
-        for line in path.read_bytes().splitlines() if path and path.exists() else ():
-            with suppress(ValueError):  # a line that a kill cut short
-                key, outcome = json.loads(line)
-                self._outcomes[key] = Outcome(**outcome)
+        if path and path.exists():
+            _convert_json_lines(path)
+        self._path, self._db = path, connect(path)
+        self._store = Store(self._db, "outcomes")
 
     def outcome(self, key: str, compute: Callable[[], Outcome]) -> Outcome:
-        if key not in self._outcomes:
-            self._outcomes[key] = outcome = compute()
-            if self._path:
-                with self._path.open("a", encoding="utf-8") as file:
-                    # The newline comes first, so that it closes any torn line.
-                    file.write("\n" + json.dumps([key, asdict(outcome)]))
-        return self._outcomes[key]
+        [stored] = self._store.fetch([key], lambda _: [json.dumps(asdict(compute()))])
+        return Outcome(**json.loads(stored))
 
     def discard(self) -> None:
         """A finished run keeps none, so that an edited method is never given old answers."""
+        self._db.close()
         if self._path:
             self._path.unlink(missing_ok=True)
+
+
+def _convert_json_lines(path: Path) -> None:
+    """Release 0.1.0 kept a journal as one `[key, outcome]` a line."""
+    content, outcomes = path.read_bytes(), {}
+    if content.startswith(b"SQLite"):
+        return
+    for line in content.splitlines():
+        with suppress(ValueError):  # a line that a kill cut short
+            key, outcome = json.loads(line)
+            outcomes[key] = json.dumps(outcome)
+    with atomic.writing(path) as draft, closing(connect(draft)) as db:
+        Store(db, "outcomes").put(outcomes)

@@ -13,6 +13,7 @@ import numpy as np
 
 from handful.bench.results import Arm, Results
 from handful.bench.tasks import TASKS
+from handful.core.f1 import macro_f1
 
 RESAMPLES = 2000
 LEVEL = 0.95
@@ -29,7 +30,7 @@ class Interval(NamedTuple):
 
 
 def settled(figure: float) -> float:
-    """Without the last digits, which differ by processor and would tip a tie such as 1.25."""
+    """Drop the last digits, which differ by processor and would decide how 1.25 is rounded."""
     return round(float(figure), 9)
 
 
@@ -93,7 +94,7 @@ def _paired(
     differences: np.ndarray, results: Results, tasks: Sequence[str], level: float = LEVEL
 ) -> Interval:
     value, low, high = percentiles(differences, level)
-    # Where two methods never disagree the bootstrap sees no doubt at all, yet they might still
+    # If two methods agree on every row, the bootstrap interval has no width. They could still
     # disagree on this share of further rows: the "rule of three" at 95%.
     least = -100 * np.log(1 - level) / sum(len(results.gold[task]) for task in tasks)
     return Interval(value, min(low, value - least), max(high, value + least))
@@ -108,8 +109,7 @@ def _score(metric: str, task: str, gold: str, predictions: str) -> np.ndarray:
         return 100 * hits.sum(axis=1, dtype=float)
     # As in scikit-learn, a class counts if it is among the true or the predicted labels.
     mentions = weights @ (true + predicted)
-    f1 = np.divide(2 * hits, mentions, out=np.zeros_like(hits), where=mentions > 0)
-    return 100 * f1.sum(axis=1, dtype=float) / (mentions > 0).sum(axis=1)
+    return 100 * macro_f1(hits, mentions, counted=mentions > 0)
 
 
 @lru_cache(maxsize=len(TASKS))

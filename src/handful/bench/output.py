@@ -7,7 +7,7 @@ from handful.bench import markdown, plots, provenance, summary
 from handful.bench.experiment import Experiment
 from handful.bench.journal import Journal
 from handful.bench.runner import Runner
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 
 
 def run_to_folder(

@@ -13,7 +13,7 @@ from handful.bench.markdown import MEAN, METRICS, label, scale
 from handful.bench.results import Arm, Results
 from handful.bench.summary import SETTING
 from handful.bench.tasks import TASKS
-from handful.errors import require
+from handful.core.errors import require
 
 MARKERS = "osD^vPX*"
 

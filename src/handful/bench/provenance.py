@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from handful import __version__
+from handful.core.version import __version__
 
 LIBRARIES = ("torch", "transformers", "sentence-transformers", "bm25s", "scikit-learn", "numpy")
 COSTS = "costs.jsonl"

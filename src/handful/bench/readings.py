@@ -4,15 +4,15 @@ from collections.abc import Sequence, Set
 
 import numpy as np
 
-from handful.calibration.ida_softmax import moments
-from handful.calibration.idaicl import IDAICL
-from handful.calibration.idaicl_centered import IDAICLCentered
-from handful.engine import Request
-from handful.examples import seeded
-from handful.method import Task
-from handful.prompt.template import Row
-from handful.scorer import Reading, Scorer
-from handful.selection.base import Selector
+from handful.core.hashing import seeded
+from handful.core.rows import Row
+from handful.pipeline.calibration.ida_softmax import moments
+from handful.pipeline.calibration.idaicl import IDAICL
+from handful.pipeline.calibration.idaicl_centered import IDAICLCentered
+from handful.pipeline.reading import Reading
+from handful.pipeline.scorer import Scorer
+from handful.pipeline.selection.base import Selector
+from handful.pipeline.task import Task
 
 
 class BeforeLabel(IDAICL):
@@ -21,12 +21,7 @@ class BeforeLabel(IDAICL):
     needs_answer_position = True
 
     def statistics(self, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
-        task = scorer.task
-        rows = seeded(task.seed, "statistics").sample(
-            task.pool.rows, min(self.sample, len(task.pool))
-        )
-        opening = task.prompter.context([])
-        return _moments(task, [Request(task.prompter.requests(opening, r)[0].prompt) for r in rows])
+        return moments(scorer.read_alone((example, None) for example in self._chosen(scorer)))
 
 
 class InContext(IDAICL):
@@ -45,17 +40,15 @@ class ShownOnly(IDAICL):
     learns_from_unlabelled = True
 
     def fit(self, scorer: Scorer, unlabelled: Sequence[Row]) -> None:
-        plans = (scorer.planner.query(row).plan for row in unlabelled)
-        self._shown = [shown for plan in plans for shown in plan.contexts[0]]
+        queries = (query for reading in scorer.read_rows(unlabelled) for query in reading.queries)
+        self._shown = [shown for query in queries for shown in query.prompt.contexts[0]]
         super().fit(scorer, unlabelled)
         # Eq. 15 would always choose a class that is never shown, so count such a class once.
         counts = np.bincount([d.label for d in self._shown], minlength=len(self.shares_)).clip(1)
         self.shares_ = counts / counts.sum()
 
     def statistics(self, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
-        rows, prompter = scorer.task.pool.rows, scorer.task.prompter
-        alone = (prompter.alone(rows[i], prompter.words[label]) for i, label in self._shown)
-        return _moments(scorer.task, [Request(tokens) for tokens in alone])
+        return moments(scorer.read_alone(self._shown))
 
 
 class LogPrior(IDAICL):
@@ -83,8 +76,3 @@ class OneContext(Selector):
 
     def arrange(self, task: Task, ranked: list[int]) -> list[int]:
         return seeded(task.seed, "permutation").sample(ranked, len(ranked))
-
-
-def _moments(task: Task, requests: list[Request]) -> tuple[np.ndarray, np.ndarray]:
-    hidden = task.engine.states(requests).answer.cpu().double().numpy()
-    return moments(hidden, np.full(len(hidden), 1 / len(hidden)))

@@ -16,7 +16,7 @@ from handful.bench.provenance import COSTS
 from handful.bench.published import ICCD_TABLE_2, IDAICL_TABLE_8, Printed
 from handful.bench.results import Arm, Results
 from handful.bench.verdicts import FAILS, HOLDS, UNDECIDED, Finding
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 
 Runs = dict[str, Results]  # by the stem of each file
 PLOTTED = ("idaicl-table-8", "iccd-table-2")

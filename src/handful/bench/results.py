@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from handful.errors import HandfulError
+from handful.core import atomic
+from handful.core.errors import HandfulError
 
 
 @dataclass
@@ -49,7 +50,7 @@ class Results:
     command: str = ""
     models: dict[str, dict[str, Any]] = field(default_factory=dict)
     data: dict[str, dict[str, Any]] = field(default_factory=dict)
-    gold: dict[str, str] = field(default_factory=dict)  # for each task, spelt as predictions are
+    gold: dict[str, str] = field(default_factory=dict)  # for each task, encoded as predictions are
     notices: list[str] = field(default_factory=list)
     arms: list[Arm] = field(default_factory=list)
 
@@ -70,9 +71,7 @@ class Results:
         lists = {"arms": head.pop("arms"), **derived}
         parts = [f'"{key}": {_compact(value)}' for key, value in head.items()]
         parts += [f'"{k}": [\n' + ",\n".join(map(_compact, v)) + "\n]" for k, v in lists.items()]
-        partial = path.with_suffix(".saving")
-        partial.write_text("{\n" + ",\n".join(parts) + "\n}\n", encoding="utf-8")
-        partial.replace(path)
+        atomic.write(path, ("{\n" + ",\n".join(parts) + "\n}\n").encode())
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -6,15 +6,15 @@ from functools import partial
 from itertools import groupby, product
 from pathlib import Path
 
+from handful.backends.local import Engine
 from handful.bench import data, provenance
 from handful.bench.experiment import Cell, Experiment, Setup
 from handful.bench.journal import Journal
 from handful.bench.results import Arm, Results
 from handful.bench.tasks import TASKS
-from handful.bench.trial import Trials, spelt
-from handful.engine import Engine
-from handful.errors import HandfulError, HandfulWarning
-from handful.storage import digest
+from handful.bench.trial import Trials, encode_labels
+from handful.core.errors import HandfulError, HandfulWarning
+from handful.core.hashing import digest
 
 
 class Runner:
@@ -91,7 +91,7 @@ class Runner:
             provenance.environment(),
         )
         for task, (train, test) in splits.items():
-            results.gold[task] = spelt(task, test.labels)
+            results.gold[task] = encode_labels(task, test.labels)
             results.data[task] = {
                 "source": "folder" if self._folder else TASKS[task].hub,
                 "pool": len(train.rows),

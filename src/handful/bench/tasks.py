@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 
 
 @dataclass(frozen=True)

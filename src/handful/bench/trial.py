@@ -1,22 +1,22 @@
 """Fitting one classifier and recording what it answers."""
 
-import warnings
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 
 from scipy.special import softmax
 from scipy.stats import entropy
 
+from handful.backends.base import Backend
 from handful.bench.data import Split
 from handful.bench.experiment import Setup
 from handful.bench.prompts import PROMPTS
 from handful.bench.results import Outcome
 from handful.bench.tasks import TASKS
 from handful.classifier import FewShotClassifier
-from handful.engine import Engine
-from handful.errors import HandfulWarning
-from handful.method import Task
-from handful.prompt.template import Row
-from handful.selection.base import Selector
+from handful.core.errors import TruncationWarning
+from handful.core.rows import Row
+from handful.pipeline.calibration import skew
+from handful.pipeline.selection.base import Selector
+from handful.pipeline.task import Task
 
 # The class that IDAICL's imbalance study makes rare, where it is not "negative".
 RARE = {"subj": "subjective", "qnli": "not_entailment"}
@@ -52,29 +52,32 @@ class Trials:
         self.seed, self.measure_kl = seed, measure_kl
         self._selectors: dict[str, FitOnce] = {}
 
-    def run(self, engine: Engine, setup: Setup) -> Outcome:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", HandfulWarning)
-            # That is advice on choosing a method, and here the paper has chosen.
-            warnings.filterwarnings("ignore", "The examples are skewed")
-            classifier = self._fit(engine, setup)
-            predictions = classifier.predict(self.test.rows)
+    def run(self, engine: Backend, setup: Setup) -> Outcome:
+        notices: list[str] = []
+        classifier = self._fit(engine, setup, notices.append)
+        predictions = classifier.answer(self.test.rows)
+        notices += predictions.notices
+        if cut := predictions.truncated.nonzero()[0].tolist():
+            notices.append(str(TruncationWarning.of(cut, engine.window)))
         contrasts = self.measure_kl and classifier.explain(self.test.rows[0]).negative_scores
         return Outcome(
-            spelt(self.task, predictions),
+            encode_labels(self.task, predictions.predicted),
             shared_context=setup.shots > 0 and not classifier.select_.per_query,
-            notices=[str(w.message) for w in caught if issubclass(w.category, HandfulWarning)],
+            # The notice of skew advises another method, but the paper has chosen this one.
+            notices=[notice for notice in notices if not notice.startswith(skew.OPENING)],
             divergences=[_divergence(classifier, r) for r in self.test.rows] if contrasts else [],
         )
 
-    def _fit(self, engine: Engine, setup: Setup) -> FewShotClassifier:
+    def _fit(
+        self, engine: Backend, setup: Setup, on_notice: Callable[[str], None]
+    ) -> FewShotClassifier:
         prompt, methods, train = PROMPTS[setup.prompts][self.task], setup.methods(), self.train
         if setup.minority:
             train = train.skewed(RARE.get(self.task, "negative"), setup.minority)
-        # All that a selector can learn from, but for the task and the seed.
+        # Selectors are shared where all of these agree. The task and the seed always do.
         seen = [setup.described()["select"], setup.prompts, setup.separator, setup.shots]
         key = repr([*seen, setup.minority, methods.scoring.label_first, engine.checksum])
-        return FewShotClassifier(
+        classifier = FewShotClassifier(
             engine,
             template=prompt.template,
             label_words=prompt.words,
@@ -85,10 +88,15 @@ class Trials:
             scoring=methods.scoring,
             calibration=methods.calibration,
             random_state=self.seed,
-        ).fit(train.rows, train.labels, self.test.rows if setup.sees_queries else None)
+        )
+        classifier.on_notice = on_notice
+        return classifier.fit(
+            train.rows, train.labels, self.test.rows if setup.sees_queries else None
+        )
 
 
-def spelt(task: str, labels: Iterable[str]) -> str:
+def encode_labels(task: str, labels: Iterable[str]) -> str:
+    """One hexadecimal digit a label: its position among the task's labels."""
     return "".join(f"{TASKS[task].labels.index(label):x}" for label in labels)
 
 

@@ -5,14 +5,13 @@ inside the function, so that `--help` is quick.
 """
 
 import importlib
-import pkgutil
 import warnings
 from typing import Any
 
 import click
 
-from handful import __version__
-from handful.errors import HandfulError, HandfulWarning
+from handful.core.errors import HandfulError, HandfulWarning
+from handful.core.version import __version__
 
 COMMANDS = ("label", "fit", "eval", "generate", "serve", "bench", "metaicl")
 
@@ -23,8 +22,7 @@ class UserMistake(click.ClickException):
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        present = {module.name for module in pkgutil.iter_modules(__path__)}
-        return [name for name in COMMANDS if name in present]
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):

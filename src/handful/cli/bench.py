@@ -3,16 +3,17 @@
 import os
 import shlex
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from handful.bench.tasks import TASKS
-from handful.cli.console import progress, say
+from handful.cli.console import Console, say
 from handful.cli.options import classifier_options
-from handful.errors import HandfulError, require
-from handful.registry import METHODS
+from handful.core.errors import HandfulError, require
+from handful.pipeline.registry import METHODS
 
 if TYPE_CHECKING:
     from handful.bench.experiment import Experiment
@@ -96,13 +97,9 @@ def run(
 
     chosen = _experiment(experiment, **changes)
     runner = Runner(data, cache / "states.sqlite", **settings)
-    with progress(None, "classifiers") as bar:
-
-        def show(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
-        written = run_to_folder(runner, chosen, output, name, _spelt_command(), show)
+    with Console() as console:
+        show = partial(console.progress, "Running", unit="classifiers")
+        written = run_to_folder(runner, chosen, output, name, _repeatable_command(), show)
     click.echo(written[1].read_text(encoding="utf-8"), nl=False)
     say(f"Ran {runner.tokens_run:,} new tokens. Wrote {', '.join(map(str, written))}.")
 
@@ -151,7 +148,7 @@ def _experiment(
     return replace(chosen, options=chosen.options + options)
 
 
-def _spelt_command() -> str:
+def _repeatable_command() -> str:
     """The command as someone else would repeat it, without this machine's paths."""
     from handful.bench.provenance import public_name
 

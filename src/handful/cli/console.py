@@ -1,24 +1,60 @@
 """Notices and progress, all on standard error."""
 
 import sys
+import time
 
 from tqdm import tqdm
 
+from handful.jobs.listener import Listener
+
+LOG_SECONDS = 30  # between lines of progress, where there is no terminal to redraw a bar in
+
 
 def say(message: str) -> None:
-    """Print a line without tearing a progress bar."""
+    """Print a line without breaking up a progress bar."""
     tqdm.write(message, file=sys.stderr)
 
 
-def progress(total: int | None, unit: str = "rows", initial: int = 0) -> tqdm:
-    """A bar with a time estimate. In a log file it is redrawn only twice a minute."""
-    interval = 0.2 if sys.stderr.isatty() else 30.0
-    return tqdm(
-        total=total,
-        initial=initial,
-        unit=f" {unit}",
-        file=sys.stderr,
-        mininterval=interval,
-        maxinterval=max(interval, 10.0),
-        smoothing=0.1,
-    )
+class Console(Listener):
+    """Shows one stage at a time. Use it in a `with` block, which closes the last bar."""
+
+    def __init__(self) -> None:
+        self._stage: tuple[str, int] | None = None
+        self._bar: tqdm | None = None
+        self._first = self._done = 0
+        self._started = self._logged = 0.0
+
+    def say(self, message: str) -> None:
+        say(message)
+
+    def warn(self, message: str) -> None:
+        say(f"Warning: {message}")
+
+    def progress(self, stage: str, done: int, total: int, unit: str = "rows") -> None:
+        now = time.monotonic()
+        if (stage, total) != self._stage or done < self._done:
+            self.close()
+            self._stage, self._first, self._started, self._logged = (stage, total), done, now, now
+            if sys.stderr.isatty():
+                options = {"leave": False, "smoothing": 0, "unit": f" {unit}"}
+                self._bar = tqdm(desc=stage, total=total, initial=done, file=sys.stderr, **options)
+        self._done = done
+        if self._bar is not None:
+            self._bar.update(done - self._bar.n)
+        elif now - self._logged >= LOG_SECONDS and self._first < done < total:
+            left = (now - self._started) / (done - self._first) * (total - done)
+            say(f"{stage}: {done:,} of {total:,} {unit}, {tqdm.format_interval(left)} left.")
+            self._logged = now
+        if done >= total:
+            self.close()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._stage = self._bar = None
+
+    def __enter__(self) -> "Console":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

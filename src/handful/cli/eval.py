@@ -2,26 +2,17 @@
 
 import json
 import os
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from handful.cli.console import progress, say
-from handful.cli.inputs import (
-    TABLE,
-    Columns,
-    check_paths,
-    column_options,
-    layout_options,
-    read_examples,
-)
+from handful.cli.console import Console, say
 from handful.cli.options import classifier_options
-from handful.errors import HandfulError
+from handful.cli.table_options import TABLE, column_options, layout_options
+from handful.core.errors import HandfulError
 from handful.jobs import open_workspace
+from handful.jobs.sources import Columns, check_paths, read_examples
 from handful.tables import Layout
 
 FOLDS = 5
@@ -66,21 +57,24 @@ def command(
     if report:
         _check_report(report)
     columns = columns.for_template(settings.get("template"))
-    examples = read_examples(paths, layout, columns)
+    console = Console()
+    examples = read_examples(paths, layout, columns, listener=console)
     classes = list(dict.fromkeys(examples.labels))
-    held_out = read_examples([test], test_layout, columns, classes=classes) if test else None
+    held_out = None
+    if test:
+        held_out = read_examples([test], test_layout, columns, classes=classes, listener=console)
 
     from handful.classifier import FewShotClassifier
     from handful.evaluation import as_html, as_text, evaluate
 
-    with _bar() as show:
+    with console:
         result = evaluate(
             FewShotClassifier(**settings),
             examples,
             held_out,
             folds=folds or FOLDS,
             compare=not no_compare,
-            progress=show,
+            progress=lambda _, done, total: console.progress("Judging", done, total, "answers"),
         )
     click.echo(json.dumps(result.to_dict()) if as_json else as_text(result))
     for note in result.notes if as_json else ():
@@ -92,26 +86,9 @@ def command(
 
 
 def _check_report(report: Path) -> None:
-    """A report that cannot be written should not cost an evaluation."""
+    """Refuse a report that cannot be written before the evaluation is run."""
     if report.suffix.lower() not in (".html", ".htm"):
         raise HandfulError(f"The report is a web page, so end its name in .html, not {report}.")
     folder = next(parent for parent in report.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise HandfulError(f"Cannot write in {folder}. Give --report another folder.")
-
-
-@contextmanager
-def _bar() -> Iterator[Callable[[str, int, int], None]]:
-    """The bar appears with the first call, once the model has loaded and the total is known."""
-    with ExitStack() as stack:
-        bar = None
-
-        def show(method: str, done: int, total: int) -> None:
-            nonlocal bar
-            if bar is None:
-                bar = stack.enter_context(progress(total, "answers"))
-                bar.smoothing = 0  # the methods differ so much in speed that only the mean helps
-            bar.set_description(method, refresh=sys.stderr.isatty())
-            bar.update(done - bar.n)
-
-        yield show

@@ -1,5 +1,6 @@
 """`handful metaicl`: make a model that was fine-tuned to learn in context."""
 
+from itertools import count
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -7,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from handful.bench.tasks import TASKS
-from handful.cli.console import progress, say
-from handful.cli.inputs import TABLE, Columns, column_options, layout_options, read_examples
+from handful.cli.console import Console, say
 from handful.cli.options import classifier_options
+from handful.cli.table_options import TABLE, column_options, layout_options
+from handful.jobs.sources import Columns, read_examples
 from handful.tables import Layout
 
 if TYPE_CHECKING:
@@ -70,11 +72,16 @@ def train(
 
     tasks, template = [_benchmark(name, data) for name in names], settings.get("template")
     for path in paths:
-        examples = read_examples([path], layout, columns.for_template(template))
+        examples = read_examples([path], layout, columns.for_template(template), listener=Console())
         tasks.append(metaicl.TrainingTask(path.name, examples.rows, examples.labels, template))
     recipe = metaicl.Recipe(**{name: value for name, value in given.items() if value is not None})
-    with progress(recipe.steps, "steps") as bar:
-        losses = metaicl.train(base, tasks, output, recipe, settings.get("device"), bar.update)
+    with Console() as console:
+        steps = count(1)
+
+        def show() -> None:
+            console.progress("Training", next(steps), recipe.steps, "steps")
+
+        losses = metaicl.train(base, tasks, output, recipe, settings.get("device"), show)
     tenth = max(1, len(losses) // 10)
     say(f"The loss went from {fmean(losses[:tenth]):.2f} to {fmean(losses[-tenth:]):.2f}.")
     say(f"Saved the model in {output}.")

@@ -7,7 +7,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from handful.registry import DEFAULT_MODEL, METHODS
+from handful.backends import DEFAULT_MODEL
+from handful.pipeline.registry import METHODS
 
 
 def _unescape(_ctx: click.Context, _param: click.Parameter, text: str | None) -> str | None:

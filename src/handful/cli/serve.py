@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
-from handful.cli.console import say
+from handful.cli.console import Console, say
 from handful.cli.options import classifier_options
-from handful.errors import require
+from handful.core.errors import require
+from handful.jobs.fitting import load_classifier
 from handful.server.limits import Limits
 from handful.server.port import Port
 
@@ -36,7 +37,7 @@ TOKEN_VARIABLE = "HANDFUL_TOKEN"
 )
 @click.option(
     "--token",
-    # Not click's `envvar`, which takes an empty variable for no token and so leaves us open.
+    # Not click's `envvar`, which takes an empty variable for no token and leaves /predict open.
     default=lambda: os.environ.get(TOKEN_VARIABLE),
     help=f"Require this bearer token. Other users can see a flag, so prefer ${TOKEN_VARIABLE}.",
 )
@@ -56,7 +57,7 @@ TOKEN_VARIABLE = "HANDFUL_TOKEN"
     metavar="N",
     help="The largest body.",
 )
-@classifier_options("device", "dtype")
+@classifier_options("model", "device", "dtype")
 def command(
     folder: Path,
     host: str,
@@ -75,12 +76,9 @@ def command(
     from handful.server import auth, create_app
 
     if token is not None:
-        auth.check_token(token)  # a bad one should not cost the loading of a model
+        auth.check_token(token)  # before the model is loaded
     with closing(Port(host, number)) as port:
-        from handful.classifier import FewShotClassifier
-
-        classifier = FewShotClassifier.load(folder, **settings)
-        say(classifier.summary())
+        classifier = load_classifier(folder, settings, Console())
         app = create_app(classifier, token=token, limits=Limits(max_request_bytes, max_queue))
         if token is None and not port.is_loopback:
             say(f"Warning: anyone who can reach {host} can use the server. Set {TOKEN_VARIABLE}.")

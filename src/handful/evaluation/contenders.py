@@ -9,10 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from handful import axes
 from handful.classifier import FewShotClassifier
-from handful.examples import text_of
-from handful.prompt.template import Row
+from handful.core.rows import Row, text_of
+from handful.pipeline import axes
 
 # Each differs from the user's classifier in scoring and calibration alone.
 RIVALS = {
@@ -25,7 +24,7 @@ BASELINE = "TF-IDF"
 
 def contenders(classifier: FewShotClassifier, compare: bool) -> dict[str, Any]:
     """Unfitted estimators by name, with the user's own first and never twice."""
-    own = _rival_name(classifier) or _spelling(classifier)
+    own = _rival_name(classifier) or _name(classifier)
     rivals = {
         name: clone(classifier).set_params(scoring=scoring, calibration=calibration)
         for name, (scoring, calibration) in RIVALS.items()
@@ -59,7 +58,7 @@ def _rival_name(classifier: FewShotClassifier) -> str | None:
     return next((name for name, rival in RIVALS.items() if rival == pair), None)
 
 
-def _spelling(classifier: FewShotClassifier) -> str:
+def _name(classifier: FewShotClassifier) -> str:
     given = {axis: getattr(classifier, axis) for axis in ("scoring", "calibration")}
-    names = [m if isinstance(m, str) else axes.spell(axis, m) for axis, m in given.items()]
+    names = [m if isinstance(m, str) else axes.as_flag(axis, m) for axis, m in given.items()]
     return " + ".join(name for name in names if name != "auto") or "auto"

@@ -1,4 +1,4 @@
-"""Accuracy and macro-F1, with 95% intervals that stay honest on a few dozen rows.
+"""Accuracy and macro-F1, with 95% intervals that keep their coverage on a few dozen rows.
 
 A plain bootstrap does not: with 12 of 12 right, it gives 100% to 100%. Each function takes `size`,
 the number of independent rows, which is less than their count if texts repeat.
@@ -7,6 +7,8 @@ the number of independent rows, which is less than their count if texts repeat.
 from dataclasses import dataclass
 
 import numpy as np
+
+from handful.core import f1
 
 Z = 1.959964  # of the normal distribution, for 95%
 DRAWS = 2000
@@ -45,9 +47,9 @@ def macro_f1(confusion: np.ndarray, size: float) -> Estimate:
     truth, guess = cells = np.nonzero(posterior)  # few of the cells, when classes are many
 
     def score(weights: np.ndarray) -> float:
-        hits = np.bincount(truth, weights * (truth == guess))
-        totals = np.bincount(np.concatenate([truth, guess]), np.tile(weights, 2))
-        return float(np.mean(2 * hits[present] / totals[present]))
+        hits = np.bincount(truth, weights * (truth == guess), len(confusion))
+        mentions = np.bincount(np.concatenate([truth, guess]), np.tile(weights, 2), len(confusion))
+        return float(f1.macro_f1(hits, mentions, counted=confusion.sum(axis=1) > 0))
 
     rng, counts = np.random.default_rng(0), posterior[cells]
     draws = np.array([score(rng.gamma(counts)) for _ in range(DRAWS)])

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from handful.core.rows import text_of
 from handful.evaluation import confidence, metrics
 from handful.evaluation.confidence import Coverage
 from handful.evaluation.metrics import Estimate
 from handful.evaluation.study import Study
-from handful.examples import text_of
 
 SUSPECTS = 25
 
@@ -73,7 +73,7 @@ def summarise(
     truth, size = study.rows.labels, study.size
     right = {name: p.argmax(axis=1) == truth for name, p in answers.items()}
     first, own = next(iter(answers.items()))
-    sureness, confusion = own.max(axis=1), _confusion(study, own)
+    confidences, confusion = own.max(axis=1), _confusion(study, own)
     winner, verdict = judge(right, size)
     methods = [
         MethodFigures(
@@ -85,7 +85,7 @@ def summarise(
         )
         for name, p in answers.items()
     ]
-    steps = confidence.curve_thresholds(sureness)
+    steps = confidence.curve_thresholds(confidences)
     return Evaluation(
         description=study.description,
         model=model,
@@ -97,8 +97,8 @@ def summarise(
         notes=[*study.caveats, *notes],
         classes=[_class_figures(label, i, confusion) for i, label in enumerate(study.classes)],
         confusion=confusion.tolist(),
-        thresholds=confidence.coverage(sureness, right[first], size, confidence.THRESHOLDS),
-        curve=confidence.coverage(sureness, right[first], size, steps),
+        thresholds=confidence.coverage(confidences, right[first], size, confidence.THRESHOLDS),
+        curve=confidence.coverage(confidences, right[first], size, steps),
         suspects=_suspects(study, own),
     )
 
@@ -135,7 +135,7 @@ def _suspects(study: Study, probabilities: np.ndarray) -> list[Suspect]:
     """The wrong rows, by how far the predicted label leads the given one."""
     truth, guess = study.rows.labels, probabilities.argmax(axis=1)
     given, best = probabilities[np.arange(len(truth)), truth], probabilities.max(axis=1)
-    # A label that no example has is always missed, which says nothing against it.
+    # Do not report a row as mislabelled if its class has no training example.
     wrong = np.flatnonzero((guess != truth) & (truth < study.examples.class_count))
     return [
         Suspect(

@@ -3,7 +3,6 @@
 import re
 import sqlite3
 import tempfile
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,17 +11,18 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from handful import axes
+from handful.backends.base import Backend
+from handful.backends.local import Engine
 from handful.classifier import FewShotClassifier
-from handful.engine import Engine
-from handful.errors import HandfulError, HandfulWarning, TruncationWarning, listing
-from handful.estimator import seed_of
+from handful.core.errors import HandfulError, listing
 from handful.evaluation.contenders import contenders
 from handful.evaluation.result import Evaluation, summarise
 from handful.evaluation.splits import Split
 from handful.evaluation.study import Labelled, Study, cross_validation, hold_out
+from handful.pipeline import axes
+from handful.pipeline.estimator import seed_of
 
-Progress = Callable[[str, int, int], None]  # the method at work, answers so far, answers in all
+MethodProgress = Callable[[str, int, int], None]  # the method, answers so far, answers in all
 
 
 def evaluate(
@@ -32,7 +32,7 @@ def evaluate(
     *,
     folds: int = 5,
     compare: bool = True,
-    progress: Progress | None = None,
+    progress: MethodProgress | None = None,
 ) -> Evaluation:
     """Judge a classifier's settings on `test`, or else by cross-validation on the examples.
 
@@ -56,9 +56,9 @@ def evaluate(
 
 
 @contextmanager
-def _shared_engine(classifier: FewShotClassifier) -> Iterator[Engine]:
-    """Methods that differ only in their arithmetic find each other's forward passes on disk."""
-    if isinstance(classifier.model, Engine):
+def _shared_engine(classifier: FewShotClassifier) -> Iterator[Backend]:
+    """One engine with a disk cache, so that methods with the same prompts share their passes."""
+    if isinstance(classifier.model, Backend):
         yield classifier.model
         return
     with tempfile.TemporaryDirectory(prefix="handful-", ignore_cleanup_errors=True) as folder:
@@ -73,24 +73,27 @@ def _shared_engine(classifier: FewShotClassifier) -> Iterator[Engine]:
 
 
 class _Run:
-    def __init__(self, study: Study, methods: dict[str, Any], progress: Progress) -> None:
+    def __init__(self, study: Study, methods: dict[str, Any], progress: MethodProgress) -> None:
         self._study, self._methods, self._progress = study, methods, progress
         self.answers = {name: np.zeros((len(study.rows), len(study.classes))) for name in methods}
         self._done, self._total = 0, len(methods) * len(study.rows)
         self._cut: set[int] = set()
-        self._warnings: dict[str, str] = {}
+        self._notices: dict[str, str] = {}
 
     def answer(self, name: str, split: Split) -> None:
         self._report(name, 0)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", HandfulWarning)
-            estimator = self._fit(name, split.train)
-            rows = [self._study.rows.rows[i] for i in split.held_out]
+        estimator = self._fit(name, split.train)
+        rows = [self._study.rows.rows[i] for i in split.held_out]
+        if isinstance(estimator, FewShotClassifier):
+            predictions = estimator.answer(rows)
+            probabilities = predictions.probabilities
+            self._cut.update(split.held_out[predictions.truncated].tolist())
+            for notice in predictions.notices:
+                self._note(name, notice)
+        else:
             probabilities = estimator.predict_proba(rows)
         # Every training set has every class, and labels that only the test set has come last.
         self.answers[name][split.held_out, : probabilities.shape[1]] = probabilities
-        for warning in caught:
-            self._hear(name, warning.message, split)
         self._done += len(rows)
         self._report(name, 0)
 
@@ -98,7 +101,7 @@ class _Run:
     def notes(self) -> list[str]:
         places = [f"({self._study.places[i]})" for i in sorted(self._cut)]
         cut = [f"Text was cut to fit the model's window: {listing(places, 5)}."] if places else []
-        return [*cut, *self._warnings.values()]
+        return [*cut, *self._notices.values()]
 
     def _fit(self, name: str, train: np.ndarray) -> Any:
         study, estimator = self._study, clone(self._methods[name])
@@ -107,18 +110,14 @@ class _Run:
             return estimator.fit(rows, labels)
         # As in `handful label`, the unlabelled rows are the ones that are to be labelled.
         unlabelled = study.rows.rows if estimator.wants_unlabelled() else None
+        estimator.on_notice = lambda notice: self._note(name, notice)
         estimator.fit(rows, [study.classes[label] for label in labels], unlabelled)
         estimator.progress = lambda done, _total: self._report(name, done)
         return estimator
 
-    def _hear(self, name: str, warning: Warning | str, split: Split) -> None:
-        if isinstance(warning, TruncationWarning):
-            self._cut.update(split.held_out[warning.rows].tolist())
-        elif isinstance(warning, HandfulWarning):
-            # Each fold and method would say the same again, with slightly other counts.
-            self._warnings.setdefault(re.sub(r"\d+", "", str(warning)), f"{name}: {warning}")
-        else:
-            warnings.warn(warning, stacklevel=2)
+    def _note(self, name: str, notice: str) -> None:
+        # Each fold and method would say the same again, with slightly other counts.
+        self._notices.setdefault(re.sub(r"\d+", "", notice), f"{name}: {notice}")
 
     def _report(self, name: str, more: int) -> None:
         self._progress(name, self._done + more, self._total)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handful.examples import Pool, seeded
+from handful.core.examples import Pool
+from handful.core.hashing import seeded
 
 
 class Split(NamedTuple):
@@ -16,21 +17,16 @@ class Split(NamedTuple):
     held_out: np.ndarray  # indices of the rows to judge
 
 
-def first_copies(pool: Pool) -> np.ndarray:
-    """For each row, the first that has the same text."""
-    return np.array([pool.copies(row)[0] for row in pool.rows])
-
-
 def stratified_folds(pool: Pool, count: int, seed: int) -> list[Split]:
     """Up to `count` folds. Copies of a text share one, and every training set has every class.
 
     So a class that lies in a single fold, as a class of one example must, is never held out.
     """
-    groups = first_copies(pool)
+    groups = pool.first_copies
     distinct = np.unique(groups).tolist()
     seeded(seed, "folds").shuffle(distinct)
     distinct.sort(key=lambda i: pool.labels[i])
-    fold_of = {group: turn % count for turn, group in enumerate(distinct)}  # dealt like cards
+    fold_of = {group: turn % count for turn, group in enumerate(distinct)}
     folds = np.array([fold_of[group] for group in groups])
     confined = [i for members in pool.by_class if len(set(folds[members])) == 1 for i in members]
     free = ~np.isin(groups, groups[confined])

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from handful import inputs
-from handful.errors import HandfulError, listing
-from handful.evaluation.splits import Split, first_copies, stratified_folds
-from handful.examples import Pool
-from handful.prompt.template import Row, Template
+from handful.core import inputs
+from handful.core.errors import HandfulError, listing
+from handful.core.examples import Pool
+from handful.core.rows import Row
+from handful.evaluation.splits import Split, stratified_folds
+from handful.prompt.template import Template
 
 FEW_ROWS = 100  # under this, an accuracy is known to no better than about 10 points
 
@@ -36,7 +37,7 @@ class Study:
     @property
     def size(self) -> float:
         """Kish's effective sample size. Copies of a text are not independent evidence."""
-        copies = np.bincount(first_copies(self.rows))
+        copies = np.bincount(self.rows.first_copies)
         return float(copies.sum() ** 2 / (copies**2).sum())
 
     @property

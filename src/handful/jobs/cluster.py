@@ -13,7 +13,7 @@ from unittest import mock
 
 import pyarrow as pa
 
-from handful.errors import HandfulError, require
+from handful.core.errors import HandfulError, require
 from handful.jobs.labeller import Answers, Chunk, Labeller, answer_here
 
 LOCAL = "local"

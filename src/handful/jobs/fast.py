@@ -2,37 +2,41 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import ClassVar
 
 import numpy as np
 
-from handful.distillation import ENCODER, FOLDS, Student, distil
-from handful.engine.embedding import embed
-from handful.engine.loading import choose_device
-from handful.examples import text_of
+from handful.backends.encoder import embed, shared_encoder
+from handful.backends.local.loading import choose_device
+from handful.core.hashing import digest
+from handful.core.rows import Row, text_of
+from handful.heads.student import ENCODER, FOLDS, Student, distil
 from handful.jobs.checkpoint import Checkpoint, answer_key
-from handful.jobs.job import CHUNK_ROWS, Runner
+from handful.jobs.job import CHUNK_ROWS, Dispatch, sample_rows
 from handful.jobs.labeller import Answer, Answers, Labeller
-from handful.storage import digest
-from handful.tables.columns import Row
+from handful.jobs.listener import Listener
+from handful.jobs.messages import report_student
+from handful.jobs.options import FAST_DEFER, Fast
+from handful.tables import Fields, Table
 from handful.tables.examples import Label
 
 TEACHER, STUDENT = "language model", "embedding model"
 
-# Checkpoints exist from when these were the defaults. Such a job goes on with them.
+# An unfinished job that was begun with these as the defaults goes on with them.
 FORMER_ENCODER, FORMER_DEFER = "sentence-transformers/all-MiniLM-L6-v2", 0.1
 
 
-class Lesson:
+class TeacherSample:
     """The teacher's answers for a sample. They go in the checkpoint, so this too resumes."""
 
     def __init__(self, teacher: Labeller, sample: Sequence[Row], checkpoint: Checkpoint) -> None:
         self._teacher, self._checkpoint = teacher, checkpoint
-        fingerprint = teacher.fingerprint()
-        self.rows = {answer_key(fingerprint, row): row for row in sample}
+        self._fingerprint = checkpoint.fingerprint_of(teacher)
+        self.rows = {answer_key(self._fingerprint, row): row for row in sample}
         self.answers = {key: found for key in self.rows if (found := checkpoint.get(key))}
 
-    def run(self, runner: Runner) -> Iterator[int]:
+    def run(self, runner: Dispatch) -> Iterator[int]:
         """Answer the rest of the sample. Yields the size of each chunk once it is stored."""
         waiting = [(key, row) for key, row in self.rows.items() if key not in self.answers]
         chunks = [dict(waiting[at : at + CHUNK_ROWS]) for at in range(0, len(waiting), CHUNK_ROWS)]
@@ -41,8 +45,8 @@ class Lesson:
             self.answers |= answers
             yield len(answers)
 
-    def began_with(self, encoder: str, defer: float) -> bool:
-        """Whether the checkpoint's last run was of this lesson, with these settings."""
+    def matches_checkpoint(self, encoder: str, defer: float) -> bool:
+        """Whether the checkpoint's last run had this sample and these settings."""
         possible = [_fingerprint(encoder, defer, alone, self.rows) for alone in (False, True)]
         return self._checkpoint.fact("labeller") in possible
 
@@ -51,20 +55,47 @@ class Lesson:
     ) -> "FastLabeller":
         student = None
         if not whole_input and len(self.rows) >= 2 * FOLDS:
-            taught = np.array([self.answers[key].probabilities for key in self.rows])
-            student = distil(vectors(list(self.rows.values()), encoder, device), taught, defer)
-        teacher = self._teacher
+            targets = np.array([self.answers[key].probabilities for key in self.rows])
+            student = distil(vectors(list(self.rows.values()), encoder, device), targets, defer)
         return FastLabeller(
-            teacher, teacher.fingerprint(), self.answers, student, defer, device, encoder
+            self._teacher, self._fingerprint, self.answers, student, defer, device, encoder
         )
+
+
+def distilled(
+    teacher: Labeller,
+    job: tuple[Table, Fields, Checkpoint],
+    options: Fast,
+    device: str | None,
+    runner: Dispatch,
+    listener: Listener,
+) -> "FastLabeller":
+    """Have the teacher label a sample of the table, and train a student on its answers."""
+    table, fields, checkpoint = job
+
+    def settings(encoder: str, defer: float) -> tuple[str, float]:
+        return options.encoder or encoder, defer if options.defer is None else options.defer
+
+    sample = TeacherSample(teacher, sample_rows(table, fields, options.sample), checkpoint)
+    former = settings(FORMER_ENCODER, FORMER_DEFER)
+    encoder, defer = former if sample.matches_checkpoint(*former) else settings(ENCODER, FAST_DEFER)
+    whole_input = table.count <= options.sample
+    if not whole_input:  # load the encoder now, so that a bad name fails before any labelling
+        shared_encoder(encoder, str(choose_device(device)))
+    listener.say(f"The language model labels a sample of {len(sample.rows):,} texts first.")
+    for _ in chain([0], sample.run(runner)):
+        listener.progress("Sample", len(sample.answers), len(sample.rows), "texts")
+    labeller = sample.labeller(defer, whole_input, device, encoder)
+    report_student(labeller.student, listener)
+    return labeller
 
 
 @dataclass
 class FastLabeller:
     teacher: Labeller
     teacher_fingerprint: str
-    known: Answers  # the lesson
-    student: Student | None  # None if the lesson left nothing to do, or too little to learn from
+    known: Answers  # the teacher's sample
+    student: Student | None  # None if the sample is the whole input, or too small to learn from
     defer: float
     device: str | None
     encoder: str = ENCODER
@@ -80,21 +111,23 @@ class FastLabeller:
 
     def answer(self, rows: Sequence[Row]) -> list[Answer]:
         keys = (answer_key(self.teacher_fingerprint, row) for row in rows)
-        taught = {i: self.known[key] for i, key in enumerate(keys) if key in self.known}
+        by_teacher = {i: self.known[key] for i, key in enumerate(keys) if key in self.known}
         sure: dict[int, Answer] = {}
         if self.student is not None:
             guesses = self.student.probabilities(vectors(rows, self.encoder, self.device)).tolist()
             for i, guess in enumerate(guesses):
-                if i not in taught and max(guess) >= self.student.threshold:
+                if i not in by_teacher and max(guess) >= self.student.threshold:
                     sure[i] = Answer(guess, extras=[STUDENT])
-        if unsure := [i for i in range(len(rows)) if i not in taught and i not in sure]:
-            taught.update(zip(unsure, self.teacher.answer([rows[i] for i in unsure]), strict=True))
-        return [sure.get(i) or taught[i]._replace(extras=[TEACHER]) for i in range(len(rows))]
+        if unsure := [i for i in range(len(rows)) if i not in by_teacher and i not in sure]:
+            by_teacher.update(
+                zip(unsure, self.teacher.answer([rows[i] for i in unsure]), strict=True)
+            )
+        return [sure.get(i) or by_teacher[i]._replace(extras=[TEACHER]) for i in range(len(rows))]
 
 
 def vectors(rows: Sequence[Row], encoder: str, device: str | None) -> np.ndarray:
     return embed(encoder, [text_of(row) for row in rows], str(choose_device(device)))
 
 
-def _fingerprint(encoder: str, defer: float, alone: bool, lesson: Iterable[bytes]) -> str:
-    return digest(["fast", encoder, defer, alone, sorted(key.hex() for key in lesson)])
+def _fingerprint(encoder: str, defer: float, alone: bool, sample: Iterable[bytes]) -> str:
+    return digest(["fast", encoder, defer, alone, sorted(key.hex() for key in sample)])

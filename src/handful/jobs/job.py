@@ -5,16 +5,17 @@ import random
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
+from handful.core.rows import Row
 from handful.jobs.checkpoint import answer_key
 from handful.jobs.labeller import Answer, Answers, Chunk, Labeller, answer_here
 from handful.jobs.workspace import Workspace
 from handful.tables import Fields, Record, Table
-from handful.tables.columns import Row
 
 CHUNK_ROWS = 128  # enough to fill the engine's packs, and at most half a minute's work to lose
 
-Runner = Callable[[Labeller, Iterable[Chunk]], Iterator[Answers]]
+# Has chunks answered somewhere: here, or on a cluster.
+Dispatch = Callable[[Labeller, Iterable[Chunk]], Iterator[Answers]]
 
 
 class Plan(NamedTuple):
@@ -41,7 +42,7 @@ class Job:
         self.labeller = labeller
         self._checkpoint = workspace.checkpoint
         self._queue = workspace.queue
-        self._fingerprint = labeller.fingerprint()
+        self._fingerprint = self._checkpoint.fingerprint_of(labeller)
 
     def plan(self) -> Plan:
         with self.table.file.path.open("rb") as stream:
@@ -61,7 +62,7 @@ class Job:
             input_changed=resumed and input_before not in (None, digest),
         )
 
-    def run(self, runner: Runner = answer_here, chunk_rows: int = CHUNK_ROWS) -> Iterator[int]:
+    def run(self, runner: Dispatch = answer_here, chunk_rows: int = CHUNK_ROWS) -> Iterator[int]:
         """Answer the waiting texts. Yields the size of each chunk once it is safely stored."""
         for answers in runner(self.labeller, self._queue.chunks(chunk_rows)):
             self._checkpoint.add(answers)

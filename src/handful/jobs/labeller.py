@@ -1,14 +1,13 @@
 """What a job asks of whoever answers its rows."""
 
 import tempfile
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from handful.errors import TruncationWarning
-from handful.tables.columns import Row
+from handful.core.labels import choose
+from handful.core.rows import Row
 from handful.tables.examples import Label
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ class Answer(NamedTuple):
 
     @property
     def choice(self) -> int:
-        return self.probabilities.index(self.confidence)
+        return int(choose(self.probabilities).argmax())
 
 
 class Labeller(Protocol):
@@ -69,25 +68,22 @@ class ClassifierLabeller:
     def fingerprint(self) -> str:
         return self.classifier.fingerprint()
 
+    def version1_fingerprint(self) -> str:
+        from handful.saving.provenance import version1_fingerprint
+
+        return version1_fingerprint(self.classifier._pipeline)
+
     def answer(self, rows: Sequence[Row]) -> list[Answer]:
         if not self._warm:
-            # The first call also computes the shared context, which shifts the rounding of its
-            # rows. Spent on a dummy, it leaves a resumed run with the digits of an unbroken one.
-            self.classifier.predict_proba([dict.fromkeys(self.classifier.fields_, "a")])
+            # Warm the prompt cache first, so that resumed and uninterrupted runs round alike.
+            self.classifier.answer([dict.fromkeys(self.classifier.fields_, "a")])
             self._warm = True
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", TruncationWarning)
-            probabilities = self.classifier.predict_proba(rows)
-        cut: set[int] = set()
-        for warning in caught:
-            if isinstance(warning.message, TruncationWarning):
-                cut.update(warning.message.rows)  # reported at the end, by the user's numbers
-            else:
-                warnings.warn(warning.message, stacklevel=2)
-        return [Answer(row, index in cut) for index, row in enumerate(probabilities.tolist())]
+        found = self.classifier.answer(rows)
+        self.classifier._notify(found.notices)
+        return list(map(Answer, found.probabilities.tolist(), found.truncated.tolist()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Travel as the saved folder's files: they name the model and hold none of its weights."""
+        """Pickle the saved folder's files, which name the model and hold none of its weights."""
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "classifier")
             self.classifier.save(folder)

@@ -82,7 +82,9 @@ class Output:
             yield record.cells | dict(zip(self.added.values(), cells, strict=True))
 
     def _cells(self, answer: Answer) -> list[Any]:
-        confidence = round(answer.confidence, DECIMALS)  # judge by the figure that the user sees
+        confidence = round(
+            answer.confidence, DECIMALS
+        )  # compare the rounded figure, which the user sees
         label = self._classes[answer.choice] if confidence >= self._min_confidence else None
         shares = [round(p, DECIMALS) for p in answer.probabilities] if self._probabilities else []
         return [label, confidence, *answer.extras, *shares]

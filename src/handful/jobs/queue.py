@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from handful.core.rows import Row
 from handful.jobs.labeller import Chunk
-from handful.tables.columns import Row
 
 
 class Queue:

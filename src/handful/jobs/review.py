@@ -5,17 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from handful.core.rows import LABEL, Row
 from handful.jobs.job import Result
 from handful.jobs.output import DECIMALS, label_column
-from handful.prompt.template import LABEL
 from handful.tables import FORMATS, Column
-from handful.tables.columns import Row
 from handful.tables.examples import Label
 from handful.tables.names import CONFIDENCE, SUGGESTED, unused
 
 
 class Doubt(NamedTuple):
-    """Ordered so that the top of a heap is the first to give up its place."""
+    """Ordered so that the surest row is at the top of the heap, and is dropped first."""
 
     minus_confidence: float
     minus_number: int

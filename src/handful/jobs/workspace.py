@@ -1,6 +1,5 @@
 """The folder beside the output that holds an unfinished job, and the lock on it."""
 
-import os
 import shutil
 import sqlite3
 import sys
@@ -12,7 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from handful.errors import HandfulError
+from handful.core import atomic
+from handful.core.errors import HandfulError
 from handful.jobs.checkpoint import Checkpoint
 from handful.jobs.queue import Queue
 
@@ -30,16 +30,20 @@ class Workspace:
     def drafting(self, target: Path | None) -> Iterator[Path]:
         """A path to write to. Only a whole file goes on to `target`, or to standard output."""
         draft = self.folder / DRAFT
+        if target is not None and not is_stream(target):
+            # A draft in the workspace is removed by the next run if this one is killed.
+            beside = target.resolve().parent == self.folder.parent
+            with atomic.writing(target, draft if beside else None) as path:
+                yield path
+            return
         yield draft
-        if target is None:
-            with draft.open("rb") as source:
+        with draft.open("rb") as source:
+            if target is None:
                 shutil.copyfileobj(source, sys.stdout.buffer)
-            sys.stdout.flush()
-        elif is_stream(target):
-            with draft.open("rb") as source, target.open("wb") as stream:
-                shutil.copyfileobj(source, stream)
-        else:
-            _replace(draft, target.resolve())
+                sys.stdout.flush()
+            else:
+                with target.open("wb") as stream:
+                    shutil.copyfileobj(source, stream)
 
 
 def is_stream(target: Path | None) -> bool:
@@ -52,14 +56,14 @@ def open_workspace(output: Path | None) -> Iterator[Workspace]:
     """Hold the output's workspace. It is deleted once the block ends well."""
     if output is None or is_stream(output):  # with no name to find it by, it cannot be resumed
         with _explained(output), tempfile.TemporaryDirectory(prefix="handful-") as scratch:
-            yield from _occupy(Path(scratch))
+            yield from _opened(Path(scratch))
         return
     folder = Path(f"{output.resolve()}{SUFFIX}")
     with _explained(output, folder), _locked(folder, output):
-        yield from _occupy(folder)
+        yield from _opened(folder)
 
 
-def _occupy(folder: Path) -> Iterator[Workspace]:
+def _opened(folder: Path) -> Iterator[Workspace]:
     worth_keeping = True
     try:
         with (
@@ -73,9 +77,9 @@ def _occupy(folder: Path) -> Iterator[Workspace]:
                 raise
             worth_keeping = False
     finally:
-        # The log goes first: a log left behind by a kill must not meet a new database.
-        spent = [] if worth_keeping else [f"{ANSWERS}-wal", ANSWERS]
-        for name in (DRAFT, QUEUE, *spent):
+        # Delete the write-ahead log first, so that a kill cannot leave it beside a new database.
+        finished = [] if worth_keeping else [f"{ANSWERS}-wal", ANSWERS]
+        for name in (DRAFT, QUEUE, *finished):
             (folder / name).unlink(missing_ok=True)
 
 
@@ -97,7 +101,7 @@ def _locked(folder: Path, output: Path) -> Iterator[None]:
             with suppress(OSError):  # Windows cannot delete an open file
                 (folder / LOCK).unlink()
         lock.release()
-        with suppress(OSError):  # it still holds answers, or another run has moved in
+        with suppress(OSError):  # it still holds answers, or another run is using it
             folder.rmdir()
 
 
@@ -106,7 +110,7 @@ def _explained(output: Path | None, folder: Path | None = None) -> Iterator[None
     try:
         yield
     except BrokenPipeError:
-        raise  # the reader of standard output has seen enough
+        raise  # the reader of standard output has closed it, which is no error
     except (OSError, sqlite3.OperationalError) as error:
         kept = f" Finished work is kept in {folder}." if folder and folder.is_dir() else ""
         raise HandfulError(
@@ -117,11 +121,3 @@ def _explained(output: Path | None, folder: Path | None = None) -> Iterator[None
         raise HandfulError(
             f"The unfinished job in {folder} is damaged ({error}). Delete it to start over."
         ) from error
-
-
-def _replace(draft: Path, target: Path) -> None:
-    with draft.open("r+b") as stream:
-        os.fsync(stream.fileno())  # or a power cut could leave the name without the content
-    if target.exists():
-        shutil.copymode(target, draft)  # a private file stays private
-    shutil.move(draft, target)  # an atomic rename for the output, which is on the same disk

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 from handful.prompt.tokens import Tokeniser
 
 # Some chat templates print today's date, which would change a classifier's answers overnight.

@@ -1,22 +1,24 @@
-"""Turns demonstrations and a query into text, and text into requests for the engine."""
+"""Turns demonstrations and a query into text, and text into requests for a back end."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, Protocol
 
-from handful.engine import Request
-from handful.engine.tree import Tokens
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
+from handful.core.hashing import digest
+from handful.core.rows import Row
+from handful.core.tokens import Request, Tokens
 from handful.prompt.frame import Frame
-from handful.prompt.template import Row, Template
+from handful.prompt.template import Template
 from handful.prompt.tokens import Tokeniser
 
 Shown = tuple[Row, str]  # a demonstration: an input and the answer shown for it
 
 
 class Reader(Protocol):
-    """What a prompt depends on: an `Engine`, or a model in training."""
+    """What a prompt depends on: a back end, or a model in training."""
 
     tokenizer: Any
     window: int
@@ -52,6 +54,11 @@ class Prompter:
         self._form = self.template.channel if label_first else self.template.direct
         self._encode_context = lru_cache(maxsize=16)(tokeniser.encode)
         self._answers, self.label_tokens = self._labels()
+
+    @property
+    def digest(self) -> str:
+        """Of all that turns a row into requests, apart from the context and the tokenizer."""
+        return digest([self.template.text, self.words, astuple(self.frame), self.label_first])
 
     def context(self, demonstrations: Sequence[Shown]) -> str:
         """Everything that stands before the query."""

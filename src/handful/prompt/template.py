@@ -4,11 +4,8 @@ import re
 from collections.abc import Hashable, Mapping, Sequence
 from string import Formatter
 
-from handful.errors import HandfulError, listing
-
-Row = Mapping[str, str]
-
-LABEL = "label"
+from handful.core.errors import HandfulError, listing
+from handful.core.rows import LABEL, Row
 
 
 class Template:

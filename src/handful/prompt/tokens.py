@@ -8,7 +8,7 @@ from typing import Any
 
 import tokenizers
 
-from handful.engine.tree import Tokens, shared_length
+from handful.core.tokens import Tokens, shared_length
 
 # Stands before each control token that the template's author wrote. It is a lone surrogate, which
 # users' text cannot hold once it has been read, so that text cannot forge a control token.

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
-from handful.engine import Request
-from handful.errors import HandfulError
-from handful.prompt.template import Row
+from handful.core.errors import HandfulError
+from handful.core.rows import Row
+from handful.core.tokens import Request
 
 MAX_CHARACTERS_A_TOKEN = 64  # so that a huge cell is cut before anyone tokenises it
 

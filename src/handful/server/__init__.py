@@ -6,7 +6,7 @@ A request is checked on its own (`requests.py`), waits with the others for the m
 
 from typing import TYPE_CHECKING, Any
 
-from handful.errors import require
+from handful.core.errors import require
 from handful.server.limits import Limits
 
 if TYPE_CHECKING:

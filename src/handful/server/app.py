@@ -9,8 +9,8 @@ from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from starlette.requests import ClientDisconnect
 
-from handful import __version__
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
+from handful.core.version import __version__
 from handful.jobs.labeller import Answer, ClassifierLabeller
 from handful.server import auth
 from handful.server.batcher import Batcher, QueueFull

@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from handful.core.rows import Row
 from handful.jobs.labeller import Answer
 from handful.server.limits import Limits
-from handful.tables.columns import Row
 
 BATCH_ROWS = 64  # enough to fill a pack, and few enough that a newcomer soon has its turn
 

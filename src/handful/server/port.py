@@ -8,7 +8,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 
 
 class Port:

@@ -12,10 +12,10 @@ from typing import Any
 from fastapi import HTTPException, Request
 from pydantic_core import from_json
 
-from handful.errors import HandfulError, listing
-from handful.inputs import as_rows
+from handful.core.errors import HandfulError, listing
+from handful.core.inputs import as_rows
+from handful.core.rows import Row
 from handful.server.limits import Limits
-from handful.tables.columns import Row
 
 
 async def read_rows(request: Request, fields: Sequence[str], limits: Limits) -> list[Row]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import IO
 
-from handful.errors import listing
+from handful.core.errors import listing
 from handful.tables.model import File
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"

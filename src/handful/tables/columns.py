@@ -4,7 +4,8 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
-from handful.errors import HandfulError, listing
+from handful.core.errors import HandfulError, listing
+from handful.core.rows import Row
 from handful.tables.cells import Formula, as_text, well_formed
 from handful.tables.contents import is_number, is_sentence
 from handful.tables.model import Record, Table
@@ -17,8 +18,6 @@ from handful.tables.names import (
     plain,
     words,
 )
-
-Row = dict[str, str]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from handful.errors import HandfulError, listing
+from handful.core.errors import HandfulError, listing
 from handful.tables import grid
 from handful.tables.cells import as_text, is_blank
 from handful.tables.grid import Header, Line

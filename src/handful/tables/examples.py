@@ -7,9 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from handful.errors import HandfulError, HandfulWarning, listing
+from handful.core.errors import HandfulError, HandfulWarning, listing
+from handful.core.rows import Row
 from handful.tables.cells import as_text, is_blank, well_formed
-from handful.tables.columns import Fields, Row
+from handful.tables.columns import Fields
 from handful.tables.limits import MAX_EXAMPLES
 from handful.tables.model import Table
 from handful.tables.typos import likely_typos

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 from handful.tables import archives, delimited, jsonfile, plain, spreadsheets, xlsx
 from handful.tables.model import Column, File, Source, Table
 from handful.tables.text import find_encoding, read_lines

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
-from handful.errors import listing
+from handful.core.errors import listing
 from handful.tables.cells import as_text, is_blank
 from handful.tables.contents import is_number, is_sentence
 from handful.tables.limits import MAX_COLUMNS, TOO_WIDE

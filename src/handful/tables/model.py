@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 
 
 @dataclass(frozen=True)

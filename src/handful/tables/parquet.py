@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 from handful.tables.cells import as_text, is_blank, well_formed
 from handful.tables.model import Column, File, Record, Source
 from handful.tables.names import unused

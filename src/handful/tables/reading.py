@@ -8,7 +8,7 @@ import weakref
 from pathlib import Path
 from typing import IO, Any
 
-from handful.errors import HandfulError, listing
+from handful.core.errors import HandfulError, listing
 from handful.tables.archives import is_packed, unpacked
 from handful.tables.cells import as_text, is_blank
 from handful.tables.extra_headers import count_subheaders, repeats_header

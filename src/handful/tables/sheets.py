@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
-from handful.errors import listing
+from handful.core.errors import listing
 from handful.tables import grid
 from handful.tables.cells import is_blank
 from handful.tables.contents import is_sentence

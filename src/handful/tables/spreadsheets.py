@@ -3,7 +3,7 @@
 import datetime
 from typing import Any
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 from handful.tables import sheets
 from handful.tables.model import File, Source
 from handful.tables.sheets import Merge, Sheet

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 from handful.tables.cells import as_text, well_formed
 from handful.tables.model import Column, File, Source
 

@@ -17,7 +17,7 @@ from openpyxl.utils import column_index_from_string, range_boundaries
 from openpyxl.utils.datetime import from_excel, from_ISO8601
 from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS, SHEET_MAIN_NS
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 from handful.tables import sheets
 from handful.tables.cells import Formula
 from handful.tables.limits import MAX_COLUMNS

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from handful.engine import loading
-from handful.errors import HandfulError, listing
+from handful.backends.local import loading
+from handful.core.errors import HandfulError, listing
 from handful.training import folders
 
 # Constant attention masks, which transformers saved among the weights in 2021.

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 
 WARM_UP = 0.1  # of the steps
 
@@ -29,7 +29,7 @@ def descend(
         optimiser, lambda step: min((step + 1) / rise, (steps - step) / (steps - rise + 1))
     )
     history = []
-    # Dropout draws from the global generator, which is the caller's to keep.
+    # Dropout uses the global generator, so its state is restored for the caller afterwards.
     with torch.random.fork_rng(), torch.enable_grad():
         torch.manual_seed(seed)
         model.train()

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from handful.engine import Request
+from handful.core.rows import Row
+from handful.core.tokens import Request
 from handful.prompt import window
 from handful.prompt.prompter import Prompter, Shown
-from handful.prompt.template import Row
 
 
 def episode(prompter: Prompter, shown: Sequence[Shown], row: Row, label: int) -> Request:

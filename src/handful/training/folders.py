@@ -1,8 +1,6 @@
 """Writing a model as an ordinary folder, which appears only when it is whole."""
 
 import json
-import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +8,9 @@ from typing import Any
 
 from safetensors import SafetensorError
 
-from handful.engine.loading import no_loading_bar
-from handful.errors import HandfulError
+from handful.backends.local.loading import no_loading_bar
+from handful.core import atomic
+from handful.core.errors import HandfulError
 
 RECORD = "metaicl.json"
 
@@ -19,21 +18,16 @@ RECORD = "metaicl.json"
 @contextmanager
 def new_folder(folder: Path) -> Iterator[Path]:
     """A place to write, made at once so that a bad path is refused before any training."""
-    stage = folder.resolve().parent / f".saving-{uuid.uuid4().hex}"
     try:
         if folder.exists() and any(folder.iterdir()):
             raise HandfulError(f"{folder} is not empty. Choose a new folder, or remove it first.")
-        stage.mkdir(parents=True)
-        yield stage
-        if folder.exists():
-            folder.rmdir()
-        stage.rename(folder)
+        with atomic.writing(folder) as draft:
+            draft.mkdir()
+            yield draft
     except (OSError, SafetensorError) as error:
         raise HandfulError(
             f"Cannot write {folder}: {error}. Free some space, or choose another folder."
         ) from error
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
 
 
 def save(folder: Path, model: Any, tokenizer: Any, record: dict[str, Any]) -> None:

@@ -12,12 +12,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from handful import inputs
-from handful.engine import Request, loading
-from handful.errors import HandfulError
-from handful.examples import Pool, seeded
+from handful.backends.local import loading
+from handful.core import inputs
+from handful.core.errors import HandfulError
+from handful.core.examples import Pool
+from handful.core.hashing import seeded
+from handful.core.rows import Row
+from handful.core.tokens import Request
 from handful.prompt.prompter import Prompter
-from handful.prompt.template import Row, Template, label_words
+from handful.prompt.template import Template, label_words
 from handful.training import folders
 from handful.training.descent import descend
 from handful.training.episodes import episode

@@ -2,7 +2,7 @@
 
 from handful.bench.experiment import Experiment
 from handful.bench.experiments import iccd, idaicl
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 
 EXPERIMENTS = {found.name: found for found in (*iccd.EXPERIMENTS, *idaicl.EXPERIMENTS)}
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from lxml import etree
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 from handful.tables.workbook import layout, macros
 from handful.tables.workbook.cells import NewCells
 from handful.tables.workbook.package import Package

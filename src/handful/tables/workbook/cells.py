@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import IO, Any
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 from handful.tables.cells import as_text
 from handful.tables.workbook.area import LAST_ROW
 from handful.tables.xlsx import MAX_CHARACTERS, MAX_DIGITS, escape

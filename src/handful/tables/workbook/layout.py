@@ -5,7 +5,7 @@ import warnings
 
 from lxml.etree import _Element as Element
 
-from handful.errors import HandfulWarning
+from handful.core.errors import HandfulWarning
 from handful.tables.workbook.area import Area
 from handful.tables.workbook.cells import NewCells
 from handful.tables.workbook.package import add_child

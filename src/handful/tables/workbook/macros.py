@@ -2,7 +2,7 @@
 
 import warnings
 
-from handful.errors import HandfulError, HandfulWarning
+from handful.core.errors import HandfulError, HandfulWarning
 from handful.tables.workbook.package import Package, add_child, links_part, resolve
 
 TYPES_PART = "[content_types].xml"

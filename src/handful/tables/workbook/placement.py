@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lxml.etree import _Element as Element
 
-from handful.errors import HandfulError
+from handful.core.errors import HandfulError
 from handful.tables.workbook.area import LAST_COLUMN, Area
 from handful.tables.workbook.cells import NewCells
 from handful.tables.workbook.package import is_set

@@ -8,7 +8,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 from openpyxl.utils import column_index_from_string
 
-from handful.errors import HandfulError, listing
+from handful.core.errors import HandfulError, listing
 from handful.tables.workbook.area import Area
 from handful.tables.workbook.package import Package, resolve
 

@@ -1,0 +1,67 @@
+"""The interface between the pipeline and a language model, wherever that runs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from torch import Tensor
+
+from handful.core.capabilities import Capability
+from handful.core.tokens import Request
+
+if TYPE_CHECKING:
+    from handful.backends.local.output_layer import OutputLayer
+
+# (logits [rows, vocabulary], each token's row, the tokens) -> one number a token
+TokenScore = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+Identity = dict[str, Any]  # JSON values, by the name of the part that each describes
+
+
+class Outputs(Protocol):
+    """A back end's reply. A member is used only if the back end has the capability named."""
+
+    def log_probabilities(self) -> Tensor:
+        """LABEL_SCORES. That of every continuation of every request, in one flat row."""
+
+    @property
+    def answer(self) -> Tensor:
+        """LAST_STATE. [requests, width]: the output layer's input at each prompt's last token."""
+
+    @property
+    def inner(self) -> Tensor:
+        """INNER_STATES. [requests, 2 * layers, width]: each at the last token, then each pooled."""
+
+    def logits(self, rows: slice) -> Tensor:
+        """FULL_LOGITS. At these of the places where a token is predicted."""
+
+    def sum_over_tokens(self, score: TokenScore, logits: Callable[[slice], Tensor]) -> Tensor:
+        """FULL_LOGITS. `score`, added up over the tokens of each continuation."""
+
+
+class Backend(ABC):
+    """A causal language model that answers requests. Classifiers and threads can share one."""
+
+    name: str
+    revision: str | None = None
+    checksum: str  # tells models apart
+    dtype: str
+    device: str  # where the sentence encoder runs too
+    window: int  # in tokens
+    tokenizer: Any
+    capabilities: frozenset[Capability]
+    layer_count: int = 0  # with INNER_STATES
+    head: "OutputLayer"  # with OUTPUT_WEIGHTS
+    end_tokens: set[int]  # with FULL_LOGITS: where the model's own generation stops
+
+    @abstractmethod
+    def states(self, requests: Sequence[Request], layers: Sequence[int] = ()) -> Outputs:
+        """Run the requests. `layers` are inner layers to read too, counted from 1."""
+
+    @property
+    def identity(self) -> Identity:
+        """All of the model that decides its answers. A saved classifier records it."""
+        return {"weights": self.checksum}
+
+    def __deepcopy__(self, _memo: dict[int, Any]) -> "Backend":
+        return self  # scikit-learn's clone deep-copies arguments, and the model must be shared

@@ -1,0 +1,81 @@
+"""Sentence embeddings, for retrieval and as features."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from handful.backends import identity
+from handful.backends.base import Identity
+from handful.backends.local import onednn
+from handful.backends.local.loading import explained, no_loading_bar
+
+
+class Encoder:
+    """A sentence-transformers model, by Hub name or folder."""
+
+    def __init__(self, name: str, device: str, revision: str | None = None) -> None:
+        self.name, self.device = name, device
+        self.model = load_encoder(name, device, revision)
+        self.revision = identity.revision_of(name, revision)
+        onednn.use_if_faster(self.model)
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """[texts, width], each row of length 1."""
+        batch = 16 if self.device == "cpu" else 32  # on a CPU, larger batches only add padding
+        vectors: np.ndarray = self.model.encode(
+            list(texts), batch_size=batch, normalize_embeddings=True, show_progress_bar=False
+        )
+        return vectors
+
+    @cached_property
+    def identity(self) -> Identity:
+        model = self.model
+        pooling = [m.get_config_dict() for m in model if type(m).__name__ == "Pooling"]
+        return {
+            "weights": identity.checksum(model),
+            "configuration": {
+                "max_seq_length": model.max_seq_length,
+                "prompt": model.prompts.get(model.default_prompt_name),
+                **(pooling[0] if pooling else {}),
+            },
+            "tokenizer": identity.tokenizer_digest(model.tokenizer),
+        }
+
+
+class Encoders:
+    """The encoders of one classifier, each loaded once, at the revision given for it."""
+
+    def __init__(self, device: str, revisions: Mapping[str, str | None] | None = None) -> None:
+        self._device, self.revisions = device, dict(revisions or {})
+        self._loaded: dict[str, Encoder] = {}
+
+    def __getitem__(self, name: str) -> Encoder:
+        if name not in self._loaded:
+            self._loaded[name] = shared_encoder(name, self._device, self.revisions.get(name))
+        return self._loaded[name]
+
+
+def load_encoder(name: str, device: str, revision: str | None = None) -> Any:
+    """A fresh sentence-transformers model."""
+    from sentence_transformers import SentenceTransformer  # slow to import, and often not needed
+
+    with explained(name), no_loading_bar(name):
+        return SentenceTransformer(name, device=device, revision=revision).eval()
+
+
+def shared_encoder(name: str, device: str, revision: str | None = None) -> Encoder:
+    """One copy for the process. A folder whose files have changed is loaded again."""
+    files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else []
+    return _cached(name, device, revision, tuple(file.stat().st_mtime_ns for file in files))
+
+
+def embed(name: str, texts: Sequence[str], device: str = "cpu") -> np.ndarray:
+    return shared_encoder(name, device).embed(texts)
+
+
+@lru_cache(maxsize=3)
+def _cached(name: str, device: str, revision: str | None, _stamps: tuple[int, ...]) -> Encoder:
+    return Encoder(name, device, revision)

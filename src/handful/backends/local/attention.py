@@ -1,0 +1,127 @@
+"""Attention over a token tree, plugged into transformers as an attention implementation.
+
+The model sees a pack as one long row with explicit positions, so its linear layers run at full
+speed. Only attention knows of the tree. It goes through the pack in small blocks, each of which
+looks at its own ancestors alone, so its cost does not grow with the pack. We keep the keys and
+values ourselves, and so do not depend on transformers' cache classes, which change often.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface, PreTrainedModel
+
+from handful.backends.local.tree import Block
+
+NAME = "handful_tree"
+
+KeysValues = list[tuple[Tensor, Tensor]]  # one pair a layer, each [1, kv heads, slots, head size]
+
+
+class Stack:
+    """Every layer's keys and values for the path from the root to the current node."""
+
+    def __init__(self, slots: int, known: KeysValues) -> None:
+        self.slots = slots
+        self.layers: KeysValues = [(self._room(k, k), self._room(v, v)) for k, v in known]
+
+    def layer(self, index: int, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+        if index == len(self.layers):  # shapes and devices are known only once a layer has run
+            self.layers.append((self._room(key), self._room(value)))
+        return self.layers[index]
+
+    def _room(self, like: Tensor, content: Tensor | None = None) -> Tensor:
+        room = like.new_empty(1, like.shape[1], self.slots, like.shape[3])
+        if content is not None:
+            room[:, :, : content.shape[2]] = content
+        return room
+
+
+class Pack:
+    """The blocks of one forward call."""
+
+    def __init__(self, blocks: Sequence[Block], depth: Tensor, end: Tensor, stack: Stack) -> None:
+        self.blocks, self.depth, self.end, self.stack = blocks, depth, end, stack
+        self.layers_seen = 0
+        self._plans: dict[tuple[Any, ...], list[tuple[Tensor, Tensor]]] = {}
+
+    def attend(
+        self, query: Tensor, key: Tensor, value: Tensor, scale: float | None, window: int | None
+    ) -> Tensor:
+        """[1, heads, tokens, size] each -> [1, tokens, heads, size]."""
+        keys, values = self.stack.layer(self.layers_seen, key, value)
+        self.layers_seen += 1
+        first = self.blocks[0].nodes.start
+        heads, key_heads = query.shape[1], key.shape[1]
+        output = query.new_empty(1, query.shape[2], heads, value.shape[3])
+        plan = self._plan(query, heads // key_heads, window)
+        for block, (mask, kept) in zip(self.blocks, plan, strict=True):
+            here = slice(block.nodes.start - first, block.nodes.stop - first)
+            top = len(block.keys)
+            keys[:, :, top - len(block.nodes) : top] = key[:, :, here]
+            values[:, :, top - len(block.nodes) : top] = value[:, :, here]
+            # Heads that share their keys go in as one long head, which makes larger products.
+            queries = query[:, :, here].reshape(1, key_heads, -1, query.shape[3])
+            found = scaled_dot_product_attention(
+                queries, keys[:, :, :top], values[:, :, :top], attn_mask=mask, scale=scale
+            )
+            output[:, here] = found.reshape(1, heads, len(block.nodes), -1).transpose(1, 2)
+            if block.kept and block.kept[-1] != block.kept_at + len(kept) - 1:
+                for stack in (keys, values):
+                    stack[:, :, block.kept_at : block.kept_at + len(kept)] = stack[:, :, kept]
+        return output
+
+    def _plan(self, like: Tensor, group: int, window: int | None) -> list[tuple[Tensor, Tensor]]:
+        """Each block's mask and kept slots, made once for all layers of one kind."""
+        kind = (like.device, like.dtype, group, window)
+        if kind not in self._plans:
+            self._plans[kind] = [
+                (
+                    self._mask(block, window).to(like).repeat(group, 1),
+                    torch.tensor(block.kept, device=like.device),
+                )
+                for block in self.blocks
+            ]
+        return self._plans[kind]
+
+    def _mask(self, block: Block, window: int | None) -> Tensor:
+        i = torch.arange(block.nodes.start, block.nodes.stop)[:, None]
+        j = torch.tensor(block.keys)
+        visible = (j <= i) & (i < self.end[j])
+        if window is not None:  # by position in the sequence, not by slot in the pack
+            visible &= self.depth[i] - self.depth[j] < window
+        return torch.where(visible, 0.0, -torch.inf)
+
+
+def _tree_attention(
+    _module: torch.nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    *,
+    pack: Pack,
+    scaling: float | None = None,
+    sliding_window: int | None = None,
+    **_others: Any,  # whether these matter is for the self-check to find
+) -> tuple[Tensor, None]:
+    if attention_mask is not None:
+        raise NotImplementedError("the model builds an attention mask of its own")
+    return pack.attend(query, key, value, scaling, sliding_window), None
+
+
+@contextmanager
+def tree_attention(model: PreTrainedModel) -> Iterator[None]:
+    """Within this block the model takes a `pack=` argument, and transformers builds no mask."""
+    AttentionInterface.register(NAME, _tree_attention)
+    config = model.config.get_text_config()
+    usual = config._attn_implementation
+    config._attn_implementation = NAME
+    try:
+        yield
+    finally:
+        config._attn_implementation = usual

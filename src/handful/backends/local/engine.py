@@ -1,0 +1,197 @@
+"""A loaded language model that answers requests without repeating work."""
+
+import functools
+import os
+import threading
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from handful.backends import identity
+from handful.backends.base import Backend, Identity
+from handful.backends.local import check, loading, onednn
+from handful.backends.local.allocator import keep_freed_memory
+from handful.backends.local.disk import DiskCache
+from handful.backends.local.fusion import fuse
+from handful.backends.local.output_layer import OutputLayer
+from handful.backends.local.runners import PackedRunner, PlainRunner
+from handful.backends.local.states import States
+from handful.backends.local.tree import Span
+from handful.core.capabilities import Capability
+from handful.core.errors import HandfulError, HandfulWarning
+from handful.core.hashing import digest
+from handful.core.tokens import Branches, Request
+
+
+class Engine(Backend):
+    """A causal language model, by Hub name or folder. Classifiers and threads can share one.
+
+    Args:
+        device: "cpu", "cuda", "cuda:1" or "mps". By default the best one present.
+        dtype: By default float32, or bfloat16 on a CUDA GPU that has it.
+        pack_size: The most tokens in one forward call. It halves when memory runs out.
+        cache: A file in which to keep every result, for experiments that repeat requests.
+        revision: A commit, tag or branch on the Hub. By default the main branch.
+    """
+
+    capabilities = frozenset(Capability)
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str],
+        *,
+        device: str | None = None,
+        dtype: str | torch.dtype | None = None,
+        pack_size: int | None = None,
+        cache: str | Path | None = None,
+        revision: str | None = None,
+    ) -> None:
+        if pack_size is not None and pack_size < 1:
+            raise HandfulError(f"pack_size must be 1 or more, not {pack_size}.")
+        folder = Path(model).expanduser()
+        self.name = str(folder.resolve()) if folder.is_dir() else os.fspath(model)
+        self.model, self.tokenizer = loading.load(self.name, device, dtype, revision)
+        self.revision = identity.revision_of(self.name, revision)
+        self._reload = functools.partial(
+            Engine,
+            self.name,
+            device=device,
+            dtype=dtype,
+            pack_size=pack_size,
+            cache=cache,
+            revision=self.revision,
+        )
+        fuse(self.model)
+        if self.model.device.type == "cpu":
+            keep_freed_memory()
+        onednn.use_if_faster(self.model)
+        config = self.model.config.get_text_config()
+        self.window = loading.window_of(config)
+        self.layer_count: int = config.num_hidden_layers
+        self.checksum = identity.checksum(self.model)
+        self.dtype = str(self.model.dtype).removeprefix("torch.")
+        self.device = str(self.model.device)
+        self.end_tokens = _end_tokens(self.model, self.tokenizer)
+        self._settings = identity.settings_of(self.model.config)
+
+        self._lock = threading.RLock()  # a call hooks into the model and switches its attention
+        self.head = OutputLayer(self.model, self._lock)
+        self._disk = DiskCache(cache) if cache else None
+        self._plain = PlainRunner(self.model)
+        usual_pack, block_size = _pack_and_block(self.model.device)
+        self._packed = PackedRunner(self.model, pack_size or usual_pack, block_size)
+        self._packs_up_to = check.longrope_threshold(config) or self.window
+        self._unchecked_past = check.sliding_window(config)
+        with torch.inference_mode():
+            objection = check.objection_in_config(config) or check.objection_in_trial(self.model)
+        if objection:
+            self._stop_packing(0, objection)
+
+    @property
+    def packs(self) -> bool:
+        """Whether the model takes the fast path."""
+        return self._packs_up_to > 0
+
+    @functools.cached_property
+    def identity(self) -> Identity:
+        # Weights loaded as float16 are rounded twice by the checksum, which changes some.
+        halved = self.dtype == "float16"
+        weights = loading.checksum_as_stored(self.name, self.revision) if halved else self.checksum
+        tokenizer = identity.tokenizer_digest(self.tokenizer)
+        return {"weights": weights, "configuration": self._settings, "tokenizer": tokenizer}
+
+    @property
+    def tokens_run(self) -> int:
+        """How many tokens have gone through the model for callers."""
+        return self._packed.tokens_run + self._plain.tokens_run
+
+    def states(self, requests: Sequence[Request], layers: Sequence[int] = ()) -> States:
+        """Run the requests. `layers` are inner layers to read too, counted from 1."""
+        with self._lock, torch.inference_mode():
+            if self._disk is None:
+                tables = self._tables(requests, layers)
+            else:
+                scope = digest([self.checksum, self._settings, self.dtype, list(layers)])
+                tables = self._disk.fetch(scope, requests, lambda new: self._tables(new, layers))
+        return States(self.head, requests, tables)
+
+    def _tables(self, requests: Sequence[Request], layers: Sequence[int]) -> list[Tensor]:
+        spans = [_spans(request, bool(layers)) for request in requests]
+        by_runner: dict[PackedRunner | PlainRunner, list[int]] = {}
+        for i, own in enumerate(spans):
+            by_runner.setdefault(self._runner(max(len(s.tokens) for s in own)), []).append(i)
+        tables: dict[int, Tensor] = {}
+        for runner, members in by_runner.items():
+            table, rows = runner.run([span for i in members for span in spans[i]], layers)
+            stream = iter(rows)
+            for i in members:
+                tables[i] = _gather(requests[i], table, [next(stream) for _ in spans[i]])
+        return [tables[i] for i in range(len(requests))]
+
+    def _runner(self, length: int) -> PackedRunner | PlainRunner:
+        if length > self.window:
+            raise HandfulError(f"{length} tokens do not fit in a window of {self.window}.")
+        # A sliding window can be thousands of tokens long, so it is tried only once it is crossed.
+        window = self._unchecked_past
+        if window is not None and window < length <= self._packs_up_to:
+            self._unchecked_past = None
+            reach = min(window + window // 2, self._packs_up_to - 5)
+            if objection := check.objection_in_trial(self.model, reach):
+                self._stop_packing(window, f"past {window} tokens {objection}")
+        return self._packed if length <= self._packs_up_to else self._plain
+
+    def _stop_packing(self, length: int, reason: str) -> None:
+        self._packs_up_to = length
+        warnings.warn(
+            f"{self.name} cannot share work between prompts, because {reason}. It runs one pass "
+            "a prompt, which gives the same scores more slowly.",
+            HandfulWarning,
+            stacklevel=3,
+        )
+
+    def __repr__(self) -> str:
+        return f"Engine({self.name!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reload, ()  # a worker loads its own
+
+
+def _end_tokens(model: Any, tokenizer: Any) -> set[int]:
+    ends = getattr(model.generation_config, "eos_token_id", None)
+    return {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None}
+
+
+def _spans(request: Request, pooling: bool) -> list[Span]:
+    """The prompt, then each longer continuation but for its last token, which predicts nothing."""
+    prompt, end = request.prompt, len(request.prompt)
+    if not prompt:
+        raise HandfulError("A prompt needs at least one token.")
+    start = max(0, end - request.pooled) if pooling else end - 1
+    longer = (Span(prompt + tokens[:-1], end) for tokens in request.continuations if tokens[1:])
+    return [Span(prompt, start), *longer]
+
+
+def _gather(request: Request, table: Tensor, span_rows: list[list[int]]) -> Tensor:
+    """One request's rows of the table, in the order that `States` expects."""
+    prompt_rows, *longer = span_rows
+    branches = Branches.of(request.continuations)
+    rows = [prompt_rows[-1]] * branches.size
+    for path, found in zip((p for p in branches.rows if p[1:]), longer, strict=True):
+        for branch, row in zip(path[1:], found, strict=True):
+            rows[branch] = row
+    if table.shape[1] == 1:
+        return table[rows, 0]
+    inner = table[prompt_rows, 1:]
+    return torch.cat([table[rows, 0], inner[-1], inner.mean(dim=0)])
+
+
+def _pack_and_block(device: torch.device) -> tuple[int, int]:
+    """Tokens to a forward call, and to one attention call inside it."""
+    if device.type == "cuda":
+        free_gigabytes = torch.cuda.mem_get_info(device)[0] // 2**30
+        return 1024 * min(max(free_gigabytes, 1), 16), 1024
+    return (2048, 128) if device.type == "cpu" else (1024, 512)

@@ -1,0 +1,106 @@
+"""Two ways to get the same states: packed, which never repeats work, and plain."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import islice
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from handful.backends.local.attention import Pack, Stack, tree_attention
+from handful.backends.local.contexts import ContextCache
+from handful.backends.local.forward import forward
+from handful.backends.local.tree import Span, Tree
+
+# A table of states, [rows, 1 + layers, width], and each span's rows in it.
+Result = tuple[Tensor, list[list[int]]]
+
+
+class PlainRunner:
+    """One ordinary forward pass a sequence. Exact for any architecture."""
+
+    def __init__(self, model: PreTrainedModel) -> None:
+        self.model = model
+        self.tokens_run = 0
+
+    def run(self, spans: Sequence[Span], layers: Sequence[int] = ()) -> Result:
+        tables: list[Tensor] = []
+        rows: list[list[int]] = [[] for _ in spans]
+        last, offset = Span((), 0), 0
+        # In falling order a sequence comes straight after one that extends it, if any does.
+        for i in sorted(range(len(spans)), key=spans.__getitem__, reverse=True):
+            tokens, start = spans[i]
+            if start < last.start or last.tokens[: len(tokens)] != tokens:
+                last, offset = spans[i], offset + len(last.tokens) - last.start
+                tables.append(forward(self.model, tokens, range(start, len(tokens)), layers))
+                self.tokens_run += len(tokens)
+            rows[i] = [offset + place - last.start for place in range(start, len(tokens))]
+        return torch.cat(tables), rows
+
+
+class PackedRunner:
+    """Computes each node of the token tree once, many sequences to a forward call."""
+
+    def __init__(self, model: PreTrainedModel, pack_size: int, block_size: int) -> None:
+        self.model, self.pack_size, self.block_size = model, pack_size, block_size
+        self.contexts = ContextCache()
+        self.tokens_run = 0
+
+    def run(self, spans: Sequence[Span], layers: Sequence[int] = ()) -> Result:
+        tree = Tree(spans)
+        wanted = sorted({node for nodes in tree.reads for node in nodes})
+        while True:
+            try:
+                table = self._run(tree, wanted, layers)
+                break
+            except (MemoryError, RuntimeError) as error:
+                if not _is_out_of_memory(error) or self.pack_size == 1:
+                    raise
+            self._shrink()  # outside the handler, whose traceback holds on to the tensors
+        row = {node: i for i, node in enumerate(wanted)}
+        return table, [[row[node] for node in nodes] for nodes in tree.reads]
+
+    def _run(self, tree: Tree, wanted: list[int], layers: Sequence[int]) -> Tensor:
+        block_size = min(self.block_size, self.pack_size)
+        done, known = self.contexts.longest_prefix(tree.trunk)
+        stack = Stack(max(tree.depth) + block_size, known)
+        depth, end = torch.tensor(tree.depth), torch.tensor(tree.end)
+        blocks = tree.blocks(done, block_size)
+        # Packs of even size, since a small last one would run the matrix products slowly.
+        block_count = -(-(len(tree) - done) // block_size)
+        pack_count = -(-block_count // (self.pack_size // block_size))
+        tables = []
+        with tree_attention(self.model):
+            while some := list(islice(blocks, -(-block_count // pack_count))):
+                start, stop = some[0].nodes.start, some[-1].nodes.stop
+                read = wanted[bisect_left(wanted, start) : bisect_left(wanted, stop)]
+                pack = Pack(some, depth, end, stack)
+                states = forward(
+                    self.model,
+                    tree.tokens[start:stop],
+                    [node - start for node in read],
+                    layers,
+                    position_ids=depth[None, start:stop].to(self.model.device),
+                    pack=pack,
+                )
+                if pack.layers_seen < self.model.config.get_text_config().num_hidden_layers:
+                    raise NotImplementedError("not all of its layers use standard attention")
+                tables.append(states)
+                self.tokens_run += stop - start
+        self.contexts.keep(tree.trunk, stack.layers)
+        return torch.cat(tables)
+
+    def _shrink(self) -> None:
+        self.pack_size //= 2
+        self.contexts.clear()
+        if torch.cuda.is_available():
+            torch.cuda.empty_cache()
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    # Only CUDA has an exception of its own for this; the CPU and MPS allocators say it in words.
+    words = ("out of memory", "can't allocate memory", "not enough memory")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+        phrase in str(error) for phrase in words
+    )

@@ -1,1 +1,0 @@
-"""How scores become a decision."""

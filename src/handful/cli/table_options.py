@@ -1,0 +1,85 @@
+"""The flags that say how to read a file."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from handful.core.errors import HandfulError
+from handful.core.rows import LABEL
+from handful.jobs.sources import Columns
+from handful.tables import (
+    FORMATS,
+    Layout,
+)
+
+Command = Callable[..., Any]
+
+TABLE = click.Path(allow_dash=True, dir_okay=False, exists=True, path_type=Path)
+
+
+def column_options(command: Command) -> Command:
+    """Add --text-column and --label-column. The command gets them as `columns`."""
+
+    @click.option(
+        "--text-column",
+        multiple=True,
+        metavar="NAME",
+        help="The column that holds the text. Repeat it for several fields.",
+    )
+    @click.option("--label-column", metavar="NAME", help="The column that holds the labels.")
+    @functools.wraps(command)
+    def with_columns(text_column: tuple[str, ...], label_column: str | None, **rest: Any) -> Any:
+        text = tuple(dict.fromkeys(text_column))
+        if label_column in text or (len(text) > 1 and LABEL in text):
+            raise HandfulError("--text-column names the label column. Name the text's instead.")
+        columns = Columns(text, label_column, text if len(text) > 1 else ("text",))
+        return command(columns=columns, **rest)
+
+    return with_columns
+
+
+def _delimiter(_ctx: click.Context, _param: click.Parameter, text: str | None) -> str | None:
+    text = "\t" if text in ("tab", "\\t") else text
+    if text is not None and (len(text) != 1 or text in '"\r\n'):
+        raise click.BadParameter("give one character, such as ';', or the word tab")
+    return text
+
+
+_LAYOUT_FLAGS: dict[str, dict[str, Any]] = {
+    "format": {"type": click.Choice(list(FORMATS)), "help": "The format of {}."},
+    "encoding": {"metavar": "NAME", "help": "The encoding of {}, such as cp1251."},
+    "delimiter": {"metavar": "CHAR", "callback": _delimiter, "help": "Between the cells of {}."},
+    "header_row": {
+        "type": click.IntRange(min=0),
+        "metavar": "N",
+        "help": "The row of {} that names the columns; 0 for none.",
+    },
+    "sheet": {"metavar": "NAME", "help": "The sheet of {} to read."},
+}
+
+
+def layout_options(of: str = "") -> Callable[[Command], Command]:
+    """Add --format, --encoding, --delimiter, --header-row and --sheet, as the argument `layout`.
+
+    For a second file, `of="test"` adds --test-format and so on, as the argument `test_layout`.
+    """
+    flag_prefix, prefix = (f"--{of}-", f"{of}_") if of else ("--", "")
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_layout(**arguments: Any) -> Any:
+            given = {name: arguments.pop(prefix + name) for name in _LAYOUT_FLAGS}
+            layout = Layout(**given, flag_prefix=flag_prefix)
+            return command(**{f"{prefix}layout": layout}, **arguments)
+
+        for name, flag in reversed(_LAYOUT_FLAGS.items()):
+            described = flag | {"help": flag["help"].format(f"--{of}" if of else "the file")}
+            with_layout = click.option(flag_prefix + name.replace("_", "-"), **described)(
+                with_layout
+            )
+        return with_layout
+
+    return decorate

@@ -1,0 +1,34 @@
+"""Digests and random draws that depend on content alone, in any process and on any machine.
+
+Stored files hold these digests, so what they return must never change.
+"""
+
+import hashlib
+import json
+import os
+import random
+from typing import Any
+
+from handful.core.rows import Row
+
+
+def seeded(*parts: object) -> random.Random:
+    """A generator that these parts decide."""
+    return random.Random(hashlib.sha256(ascii(parts).encode()).digest())
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, default=as_json_value).encode()).hexdigest()
+
+
+def row_key(source: str, row: Row) -> bytes:
+    """The key of what `source` made of a row. Two sources never share one."""
+    content = json.dumps([source, sorted(row.items())])
+    return hashlib.blake2b(content.encode(), digest_size=16).digest()
+
+
+def as_json_value(value: Any) -> Any:
+    """The `default` of `json.dumps`, for NumPy's values, paths and anything else."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else repr(value)

@@ -1,0 +1,87 @@
+"""Reading classes off wide features from few examples: kernel ridge regression."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.linalg
+
+PENALTY = 0.4  # against a kernel whose diagonal is 1
+ROWS_AT_ONCE = 256
+
+
+def even_weights(labels: np.ndarray) -> np.ndarray:
+    """Weights with mean 1 under which all classes that are present count alike."""
+    counts = np.bincount(labels)
+    return len(labels) / np.count_nonzero(counts) / counts[labels]
+
+
+def standardiser(blocks: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """[examples, blocks, width] -> the mean and the scale of each feature, stacked.
+
+    A few examples give noisy variances, so each is pulled towards its block's median. The floor
+    keeps a block that hardly varies from magnifying rounding errors.
+    """
+    weights = even_weights(labels)
+    mean = np.average(blocks, axis=0, weights=weights)
+    variance = np.average(np.square(blocks - mean), axis=0, weights=weights)
+    typical = np.median(variance, axis=1) + 1e-4 * np.median(np.square(mean), axis=1) + 1e-12
+    return np.stack([mean, np.sqrt(variance + typical[:, None])])
+
+
+def directions(blocks: np.ndarray, standardiser: np.ndarray) -> np.ndarray:
+    """[rows, blocks, width], standardised, with each block at about length 1."""
+    blocks = (blocks - standardiser[0]) / standardiser[1]
+    return blocks / np.sqrt(np.square(blocks).sum(axis=2, keepdims=True) + 1)
+
+
+def cosines(
+    blocks: np.ndarray, standardiser: np.ndarray, anchors: np.ndarray, weights: Sequence[float]
+) -> np.ndarray:
+    """[rows, anchors]: the weighted mean over blocks of `directions(blocks) @ anchors.T`.
+
+    A few hundred rows of one block are standardised at a time, so that they stay in the cache.
+    """
+    mean, scale = standardiser.astype(np.float32)
+    found = np.zeros((len(blocks), len(anchors)), dtype=np.float32)
+    for block, weight in enumerate(weights):
+        for start in range(0, len(blocks), ROWS_AT_ONCE):
+            x = blocks[start : start + ROWS_AT_ONCE, block] - mean[block]
+            x *= 1 / scale[block]
+            factor = weight / sum(weights) / np.sqrt(np.einsum("ij,ij->i", x, x) + 1)
+            found[start : start + ROWS_AT_ONCE] += factor[:, None] * (x @ anchors[:, block].T)
+    return found
+
+
+def exponential_kernel(cosine: np.ndarray, sharpness: float) -> np.ndarray:
+    """From 0 to 1 as the cosine is. The sharper it is, the more near neighbours count."""
+    return np.expm1(sharpness * cosine.astype(float)) / np.expm1(sharpness)
+
+
+def fit(gram: np.ndarray, labels: np.ndarray, class_count: int) -> np.ndarray:
+    """[examples + 1, classes]: each example's coefficients, then the intercepts.
+
+    The classes weigh the same, so the result says nothing of how common each is. The system's
+    last row makes the coefficients sum to 0, which leaves the intercepts unpenalised.
+    """
+    count = len(labels)
+    system = np.ones((count + 1, count + 1))
+    system[:count, :count] = gram + np.diag(PENALTY / even_weights(labels))
+    system[count, count] = 0
+    targets = np.zeros((count + 1, class_count))
+    targets[range(count), labels] = 1
+    return scipy.linalg.solve(system, targets, assume_a="sym")
+
+
+def predict(gram: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """[rows, classes], summing to 0 in each row."""
+    return gram @ coefficients[:-1] + coefficients[-1] - 1 / coefficients.shape[1]
+
+
+def out_of_fold(gram: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Each example's prediction from a fit without its fold. Fold -1 is never held out."""
+    predictions = np.zeros((len(labels), labels.max() + 1))
+    for fold in np.unique(folds[folds >= 0]):
+        rest = folds != fold
+        coefficients = fit(gram[np.ix_(rest, rest)], labels[rest], predictions.shape[1])
+        predictions[~rest] = predict(gram[np.ix_(~rest, rest)], coefficients)
+    return predictions

@@ -1,0 +1,66 @@
+"""What a job tells its user."""
+
+from typing import TYPE_CHECKING
+
+from handful.core.errors import listing
+from handful.jobs.job import Plan
+from handful.jobs.listener import QUIET, Listener
+from handful.jobs.output import Output, Places, Tally
+from handful.tables import Table
+
+if TYPE_CHECKING:
+    from handful.heads.student import Student
+
+
+def report_plan(plan: Plan, table: Table, output: Output, listener: Listener = QUIET) -> None:
+    for usual, name in output.added.items():
+        if name != usual:
+            listener.warn(f"{table.name} has a column {usual!r}, so the new one is {name!r}.")
+    if plan.labeller_changed:
+        listener.say(
+            "The classifier has changed since the unfinished run. Its answers are not used."
+        )
+    if plan.input_changed:
+        listener.say(
+            f"{table.name} has changed since the unfinished run. Only equal texts keep answers."
+        )
+    if plan.answered:
+        listener.say(f"Resuming: {plan.answered:,} of {plan.distinct:,} distinct texts are done.")
+
+
+def report_student(student: "Student | None", listener: Listener = QUIET) -> None:
+    if student is None:
+        listener.say(
+            "There are too few texts for --fast to help, so the language model answers them all."
+        )
+        return
+    listener.say(
+        f"On held-out rows of the sample, the embedding model answers {1 - student.deferred:.0%}, "
+        f"and there its agreement with the language model is {student.agreement:.1%}. "
+        "For more agreement, raise --fast-defer."
+    )
+
+
+def report_tally(tally: Tally, table: Table, target: str, listener: Listener = QUIET) -> None:
+    if tally.truncated.count:
+        where = _where(tally.truncated, table)
+        listener.warn(f"text was cut to fit the model's window in {where}.")
+    if tally.blank.count:
+        listener.warn(f"no text, and so no prediction, in {_where(tally.blank, table)}.")
+    counts = [f"{label} {count:,}" for label, count in tally.labels.most_common()]
+    listener.say(
+        f"Wrote {_rows(table.count)} to {target}{f': {listing(counts)}' if counts else ''}."
+    )
+    if tally.unsure:
+        listener.say(f"Left {_rows(tally.unsure)} unlabelled, being under --min-confidence.")
+
+
+def _where(places: Places, table: Table) -> str:
+    more = ", ..." if places.count > len(places.first) else ""
+    return (
+        f"{_rows(places.count)} of {table.name} ({table.source.unit} {listing(places.first)}{more})"
+    )
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} {'row' if count == 1 else 'rows'}"

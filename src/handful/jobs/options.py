@@ -1,0 +1,24 @@
+"""The groups of options that `label_file` takes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+FAST_SAMPLE, FAST_DEFER = 2000, 0.05
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    format: str | None = None  # by default, that of the output's extension
+    probabilities: bool = False  # add a column for each class
+    min_confidence: float = 0.0  # leave rows under it unlabelled
+    review: int | None = None  # also write this many rows for a person to label
+    review_file: Path | None = None  # by default, beside the output
+
+
+@dataclass(frozen=True)
+class Fast:
+    """Have a small student of the language model answer most rows."""
+
+    sample: int = FAST_SAMPLE  # rows that the student learns from
+    defer: float | None = None  # the share of rows that it leaves to the language model
+    encoder: str | None = None  # its sentence-transformers model

@@ -1,0 +1,107 @@
+"""Opening a job's input and examples, and telling the user what was found in them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from handful.core.errors import HandfulError
+from handful.jobs.listener import QUIET, Listener
+from handful.prompt.template import Template
+from handful.tables import (
+    Examples,
+    Fields,
+    LabelledTable,
+    Layout,
+    Table,
+    find_fields,
+    find_label,
+    gather_examples,
+    open_table,
+)
+from handful.tables.columns import require_somewhere
+from handful.tables.examples import Label
+from handful.tables.names import SUGGESTED
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that the user named, and the classifier's fields that they fill."""
+
+    text: tuple[str, ...] = ()
+    label: str | None = None
+    fields: tuple[str, ...] = ("text",)
+
+    def for_template(self, template: str | None) -> "Columns":
+        return replace(self, fields=Template(template).fields) if template else self
+
+    def for_fields(self, fields: Sequence[str]) -> "Columns":
+        return replace(self, fields=tuple(fields))
+
+
+def check_paths(sources: Sequence[Path], target: Path | None = None, flag: str = "-o") -> None:
+    """Refuse to read standard input twice, or to write over a file that is being read."""
+    if list(map(str, sources)).count("-") > 1:
+        raise HandfulError("Standard input can serve as only one file. Give the others by name.")
+    for path in sources:
+        if target and target.is_file() and path.is_file() and target.samefile(path):
+            what = "output" if flag == "-o" else flag.lstrip("-")
+            raise HandfulError(f"The {what} would replace {path}. Give {flag} another name.")
+
+
+def read_table(path: Path, layout: Layout, columns: Columns, listener: Listener = QUIET) -> Table:
+    """Open a file, and tell the user what had to be guessed."""
+    expected = (*columns.text, *columns.fields, *filter(None, [columns.label]))
+    table = open_table(path, replace(layout, expected=expected))
+    for note in table.source.notes:
+        listener.say(f"{table.name}: {note}.")
+    return table
+
+
+def text_fields(table: Table, columns: Columns, listener: Listener = QUIET) -> Fields:
+    """Find the text in a table of rows to label, and tell the user where."""
+    fields = find_fields(table, columns.fields, columns.text)
+    listener.say(f"{table.name}: {_found(table, fields)}.")
+    return fields
+
+
+def read_examples(
+    paths: Sequence[Path],
+    layout: Layout,
+    columns: Columns,
+    *,
+    classes: Sequence[Label] = (),
+    beside: Sequence[Table] = (),
+    listener: Listener = QUIET,
+) -> Examples:
+    """Read labelled files, and tell the user which columns were used.
+
+    For a test set, pass the training set's `classes`, so that both spell their labels alike.
+    `beside` are the command's other tables, which --text-column may be meant for.
+    """
+    tables = [read_table(path, _layout_for(path, layout), columns, listener) for path in paths]
+    require_somewhere([*tables, *beside], columns.text, "--text-column")
+    require_somewhere(tables, filter(None, [columns.label]), "--label-column")
+    parts = []
+    for table in tables:
+        label = find_label(table, columns.label, (*columns.text, *columns.fields))
+        fields = find_fields(table, columns.fields, columns.text, label)
+        listener.say(f"{table.name}: {_found(table, fields)}, labels in {label!r}.")
+        parts.append(LabelledTable(table, fields, label))
+    return gather_examples(parts, classes)
+
+
+def _layout_for(path: Path, layout: Layout) -> Layout:
+    """The flags describe the user's own files, not a review file passed along with them."""
+    default = Layout(flag_prefix=layout.flag_prefix)
+    if layout != default and path.is_file():
+        with suppress(HandfulError):
+            if SUGGESTED in open_table(path, default).columns:
+                return default
+    return layout
+
+
+def _found(table: Table, fields: Fields) -> str:
+    names = " and ".join(map(repr, fields.columns.values()))
+    rows = "row" if table.count == 1 else "rows"
+    return f"{table.count:,} {rows} of {table.format}, text in {names}"

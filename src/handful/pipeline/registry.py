@@ -1,0 +1,74 @@
+"""The one table of methods. It feeds the CLI, the help text, the errors and the saved format."""
+
+import inspect
+import json
+from typing import Any
+
+from handful.core.entry import Entry
+from handful.core.errors import HandfulError
+
+METHODS: dict[str, dict[str, Entry]] = {
+    "select": {
+        "fixed": Entry("pipeline.selection.fixed", "Fixed"),
+        "first": Entry("pipeline.selection.fixed", "First"),
+        "random": Entry("pipeline.selection.uniform", "Random"),
+        "bm25": Entry("pipeline.selection.bm25", "BM25"),
+        "topk": Entry("pipeline.selection.dense", "TopK"),
+        "farthest": Entry("pipeline.selection.dense", "Farthest"),
+        "epr": Entry("pipeline.selection.epr", "EPR"),
+    },
+    "scoring": {
+        "direct": Entry("pipeline.scoring.direct", "Direct"),
+        "iccd": Entry("pipeline.scoring.iccd", "ICCD"),
+        "channel": Entry("pipeline.scoring.channel", "Channel"),
+    },
+    "calibration": {
+        "none": Entry("pipeline.calibration.none", "NoCalibration"),
+        "idaicl": Entry("pipeline.calibration.idaicl", "IDAICL"),
+        "idaicl-centered": Entry("pipeline.calibration.idaicl_centered", "IDAICLCentered"),
+        "contextual": Entry("pipeline.calibration.content_free", "Contextual"),
+        "domain": Entry("pipeline.calibration.content_free", "Domain"),
+        "batch": Entry("pipeline.calibration.batch", "Batch"),
+        "prototypical": Entry("pipeline.calibration.prototypical", "Prototypical"),
+        "hidden": Entry("heads.hidden", "Hidden"),
+        "knn": Entry("pipeline.calibration.knn", "KNN"),
+        "probe": Entry("heads.probe", "Probe"),
+        "blend": Entry("pipeline.calibration.blend", "Blend"),
+    },
+}
+
+
+def build(axis: str, spec: str) -> Any:
+    """Make the method that a string such as `iccd:alpha=0.5,negatives=label` names."""
+    name, _, options = (part.strip() for part in spec.partition(":"))
+    if name not in METHODS[axis]:
+        raise HandfulError(
+            f"There is no {axis} method {name!r}. Choose from: auto, {', '.join(METHODS[axis])}."
+        )
+    cls = METHODS[axis][name].load()
+    known = list(inspect.signature(cls).parameters)
+    params = {}
+    for option in filter(None, options.split(",")):
+        key, equals, value = (part.strip() for part in option.partition("="))
+        if not equals or key not in known:
+            takes = f"It takes {', '.join(f'{k}=' for k in known)}" if known else "It takes none"
+            raise HandfulError(f"{name} has no option {option.strip()!r}. {takes}.")
+        params[key] = _parse_value(value)
+    return cls(**params)
+
+
+def name_of(axis: str, method: object) -> str | None:
+    """The table's name for a method, or None for a class of the user's own."""
+    return next((name for name, entry in METHODS[axis].items() if entry.is_class_of(method)), None)
+
+
+def _parse_value(text: str) -> Any:
+    if text == "null":  # the name of one of ICCD's negatives, not JSON's None
+        return text
+    try:
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    except ValueError:
+        try:
+            return float(text)  # such as ".5", which JSON refuses
+        except ValueError:
+            return text

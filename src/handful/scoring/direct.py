@@ -1,5 +1,0 @@
-from handful.scoring.base import Scoring
-
-
-class Direct(Scoring):
-    """Plain in-context learning: log p(label | demonstrations, input)."""

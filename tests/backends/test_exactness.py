@@ -1,0 +1,120 @@
+"""The engine against one plain forward pass for each prompt and label."""
+
+import random
+import warnings
+
+import numpy as np
+import plain
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny import ARCHITECTURES, WINDOW, save_tiny
+
+from handful import Engine, FewShotClassifier, HandfulWarning
+from handful.backends.local import onednn
+from handful.core.tokens import Request
+
+FALL_BACK = {"gpt_neo", "bloom", "mamba", "lfm2"}
+
+
+def requests_of_length(length, seed=0):
+    rng = random.Random(seed)
+
+    def tokens(count):
+        return tuple(rng.choices(range(4, 300), k=count))
+
+    context, stem = tokens(length), tokens(1)
+    labels = (tokens(1), stem + tokens(1), stem + tokens(3))
+    return [Request(context + tokens(rng.randint(1, 30)), labels) for _ in range(6)]
+
+
+def assert_exact(engine, requests):
+    expected = [
+        plain.log_probability(engine.name, r.prompt + label, len(r.prompt))
+        for r in requests
+        for label in r.continuations
+    ]
+    found = engine.states(requests).log_probabilities()
+    np.testing.assert_allclose(found, expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_architectures_inside_and_past_their_window(architecture, tmp_path):
+    with warnings.catch_warnings(record=True, action="always") as notices:
+        engine = Engine(save_tiny(tmp_path, architecture), device="cpu", pack_size=128)
+        for length in (3, WINDOW - 4, 4 * WINDOW):
+            assert_exact(engine, requests_of_length(length))
+        assert_exact(engine, requests_of_length(4 * WINDOW)[::-1])  # now from the cache
+    falls_back = architecture in FALL_BACK
+    assert engine.packs != falls_back
+    assert sum(n.category is HandfulWarning for n in notices) == falls_back
+
+
+@pytest.mark.skipif(not onednn.available(), reason="this PyTorch has no oneDNN")
+@pytest.mark.parametrize("pays", [False, True])
+@pytest.mark.parametrize("architecture", ["llama", "qwen2"])
+def test_either_library_of_matrix_products(architecture, pays, tmp_path, monkeypatch):
+    monkeypatch.setattr(onednn, "is_faster_here", lambda: pays)
+    engine = Engine(save_tiny(tmp_path, architecture), device="cpu")
+    assert isinstance(engine.model.lm_head, onednn.OneDnnLinear) == pays
+    assert engine.packs
+    assert_exact(engine, requests_of_length(40))
+
+
+def test_longrope_rows_do_not_depend_on_their_neighbours(tmp_path):
+    rope = {"rope_type": "longrope", "rope_theta": 1e4, "original_max_position_embeddings": 50}
+    rope |= {"short_factor": [1.0] * 4, "long_factor": [4.0] * 4, "factor": 4.0}
+    engine = Engine(save_tiny(tmp_path, rope_parameters=rope, max_position_embeddings=200))
+    assert_exact(engine, requests_of_length(5) + requests_of_length(80))
+
+
+def test_a_window_that_the_model_hides_is_caught_when_first_crossed(tmp_path, monkeypatch):
+    from handful.backends.local.attention import Pack
+
+    attend = Pack.attend
+    monkeypatch.setattr(Pack, "attend", lambda *arguments: attend(*arguments[:-1], None))
+    engine = Engine(save_tiny(tmp_path, "mistral"), device="cpu")
+    with pytest.warns(HandfulWarning, match=f"past {WINDOW} tokens"):
+        assert_exact(engine, requests_of_length(3 * WINDOW))
+
+
+tokens = st.lists(st.integers(4, 6), min_size=1, max_size=9).map(tuple)
+requests = st.builds(Request, tokens, st.lists(tokens, min_size=1, max_size=3).map(tuple))
+
+
+@given(st.lists(requests, min_size=1, max_size=5), st.integers(1, 12))
+def test_any_tree_in_any_pack_size(engine, requests, pack_size):
+    usual, engine._packed.pack_size = engine._packed.pack_size, pack_size
+    try:
+        assert_exact(engine, requests)
+    finally:
+        engine._packed.pack_size = usual
+
+
+def test_hidden_states_and_inner_layers(engine):
+    import torch
+
+    requests = [r._replace(pooled=3) for r in requests_of_length(20)]
+    states = engine.states(requests, layers=[1])
+    for i, request in enumerate(requests):
+        model = plain.load(engine.name)[0]
+        with torch.no_grad():
+            layers = model(torch.tensor([request.prompt]), output_hidden_states=True).hidden_states
+        expected = torch.stack([layers[1][0, -1], layers[1][0, -3:].mean(dim=0)])
+        np.testing.assert_allclose(states.answer[i], layers[-1][0, -1], atol=1e-4)
+        np.testing.assert_allclose(states.inner[i], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
+def test_pretrained_models(name):
+    clf = FewShotClassifier(name, scoring="iccd", device="cpu").fit(plain.TEXTS, plain.LABELS)
+    assert clf.engine_.packs
+    found = clf.predict_proba(plain.QUERIES)
+    for query, probabilities in zip(plain.QUERIES[:2], found, strict=False):
+        e = clf.explain(query)
+        positive, negative = (
+            plain.scores(name, prompt, clf.classes_) for prompt in (e.prompt, e.negative_prompt)
+        )
+        np.testing.assert_allclose(list(e.scores.values()), positive, atol=1e-4, rtol=0)
+        odds = np.exp(2 * positive - negative)
+        np.testing.assert_allclose(probabilities, odds / odds.sum(), atol=1e-4, rtol=0)
