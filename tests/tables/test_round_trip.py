@@ -10,6 +10,7 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 from spreadsheet_files import WRITERS, write_zip
 
 from handful.tables import FORMATS, Column, Layout, open_table
@@ -72,6 +73,16 @@ def test_workbooks_from_other_programs(tmp_path, format):
     for seed in range(15):
         rows = random_table((format, seed))
         assert read_back(WRITERS[format](tmp_path / f"rows.{format}", Data=rows)) == rows, seed
+
+
+def test_xlsx_with_shared_and_escaped_strings(tmp_path):
+    for seed in range(15):
+        rows = random_table(seed, PIECES + HARD_PIECES)
+        with xlsxwriter.Workbook(tmp_path / "rows.xlsx", {"strings_to_formulas": False}) as book:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+        assert read_back(tmp_path / "rows.xlsx") == rows, seed
 
 
 def test_json_and_parquet_from_other_programs(tmp_path):

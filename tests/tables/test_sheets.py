@@ -4,6 +4,7 @@ import datetime
 import zipfile
 
 import pytest
+import xlsxwriter
 from python_calamine import CalamineWorkbook
 from spreadsheet_files import WRITERS, write_xls, write_xlsx, write_zip
 
@@ -84,6 +85,16 @@ def test_a_formula_gives_its_result_even_if_that_is_empty(tmp_path):
     before, after = parts["xl/worksheets/sheet1.xml"].split('<row r="2">')
     parts["xl/worksheets/sheet1.xml"] = f"{before}<row>{row}{after[after.index('</row>') :]}"
     assert cells(write_zip(path, parts)) == [{"a": "hi", "b": None, "c": 2}]
+
+
+@pytest.mark.parametrize(("results", "expected"), [((0, 0), ["=B2", "=B3"]), ((0, 5), [0, 5])])
+def test_zero_for_every_formula_means_that_none_was_calculated(tmp_path, results, expected):
+    with xlsxwriter.Workbook(path := tmp_path / "in.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "text")
+        for row, result in enumerate(results, 2):
+            sheet.write_formula(f"A{row}", f"=B{row}", None, result)
+    assert [row["text"] for row in cells(path)] == expected
 
 
 def test_a_merged_cell_fills_each_of_its_rows(tmp_path):

@@ -7,6 +7,7 @@ because it hides merged ranges, hidden columns and whether a formula has a resul
 import re
 import warnings
 from contextlib import closing, suppress
+from functools import partial
 from string import digits
 from typing import IO, Any
 from xml.etree.ElementTree import Element, fromstring, iterparse
@@ -30,6 +31,7 @@ _ROW, _VALUE, _FORMULA, _INLINE, _TEXT, _RUN = (_NS + t for t in ("row", "v", "f
 _ESCAPED = re.compile("_x((?i:00[01][0-9A-F]|005F|FFF[EF]))_")
 # A function or a cell reference. Libraries store any text that starts with "=" as a formula.
 _REAL_FORMULA = re.compile(r"^$|^[\w.]+\(|[A-Z]\(|\b[A-Z]{1,3}\$?\d+\b|\[@")
+_RESULT_OTHER_THAN_ZERO = re.compile(rb"</f><v>([^0<]|0[^<])")
 
 
 def read(file: File) -> Source:
@@ -64,6 +66,14 @@ class _Workbook:
         with suppress(KeyError):  # a workbook need not have styles
             self._styles = Stylesheet.from_tree(fromstring(self._archive.read(ARC_STYLE)))
         self._zeros = _zero_padded_styles(self._styles)
+        # XlsxWriter stores 0 as every formula's result, and asks for them to be calculated.
+        asks = b'fullCalcOnLoad="1"' in self._archive.read(reader.parser.workbook_part_name)
+        self._zero_is_no_result = asks and not any(map(self._has_results, self._parts.values()))
+
+    def _has_results(self, part: str) -> bool:
+        with self._archive.open(part) as stream:
+            blocks = iter(partial(stream.read, 1 << 20), b"")
+            return any(map(_RESULT_OTHER_THAN_ZERO.search, blocks))
 
     def load(self, title: str, most_rows: int | None = None) -> Sheet:
         sheet, number = Sheet(), 0
@@ -97,8 +107,8 @@ class _Workbook:
         kind, stored = cell.get("t", "n"), cell.findtext(_VALUE)
         if (inline := cell.find(_INLINE)) is not None:
             return _text(inline)
-        if not stored:
-            formula = cell.findtext(_FORMULA)
+        formula = cell.findtext(_FORMULA)
+        if not stored or (stored == "0" and formula is not None and self._zero_is_no_result):
             if formula is None or (kind == "str" and stored is not None):  # its result is ""
                 return None
             return (Formula if _REAL_FORMULA.search(formula) else str)("=" + formula)
