@@ -199,7 +199,7 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         fitted, saved, encoders = saved_folder.load(folder)
         settings, labels = fitted.settings, fitted.labels
         classifier = cls(
-            model or saved.name,
+            model or saved.location(),
             template=settings.template,
             label_words=dict(zip(labels.classes, labels.words, strict=True)),
             shots=settings.shots,

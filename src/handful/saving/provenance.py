@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple, dataclass
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from handful.backends import BACKENDS
 from handful.backends.base import Identity
-from handful.core.errors import listing
+from handful.core.errors import HandfulError, listing
 from handful.core.hashing import digest
 from handful.pipeline.pipeline import Pipeline
 from handful.saving.recipe import recipe
@@ -26,6 +27,16 @@ class SavedModel:
     dtype: str | None  # None leaves it to the device
     backend: str | None  # its name in the table of back ends
     identity: Identity  # empty in format 1
+
+    def location(self) -> str:
+        """The name to load the model by. A folder is saved as an absolute path, and may be gone."""
+        is_folder = PurePosixPath(self.name).is_absolute() or PureWindowsPath(self.name).drive
+        if is_folder and not Path(self.name).is_dir():
+            raise HandfulError(
+                f"This classifier's model was in {self.name}, and is not there now. Give its new "
+                "place with --model, or in Python with load(folder, model=...)."
+            )
+        return self.name
 
 
 def model_of(pipeline: Pipeline, dtype: str | None = None) -> SavedModel:
