@@ -1,6 +1,7 @@
 """What the methods on all three axes have in common."""
 
 import math
+import os
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -48,6 +49,12 @@ class Method(BaseEstimator):
 
     def _check_number(self, option: str, least: float = 0, whole: bool = False) -> None:
         check_number(f"{type(self).__name__}'s {option}", getattr(self, option), least, whole)
+
+    def _check_name(self, option: str) -> None:
+        if not isinstance(value := getattr(self, option), str | os.PathLike) or not value:
+            raise HandfulError(
+                f"{type(self).__name__}'s {option} must be a model's name or folder, not {value!r}."
+            )
 
     def _check_choice(self, option: str, choices: Collection[Any]) -> None:
         if (value := getattr(self, option)) not in choices:

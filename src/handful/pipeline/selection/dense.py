@@ -15,6 +15,9 @@ class TopK(Selector):
     def __init__(self, encoder: str = "sentence-transformers/all-mpnet-base-v2") -> None:
         self.encoder = encoder
 
+    def validate(self) -> None:
+        self._check_name("encoder")
+
     def encoders(self) -> Sequence[str]:
         return [self.encoder]
 

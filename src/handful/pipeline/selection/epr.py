@@ -50,6 +50,7 @@ class EPR(Selector):
         self.learning_rate = learning_rate
 
     def validate(self) -> None:
+        self._check_name("encoder")
         for option in ("sample", "kept", "epochs", "batch_size"):
             self._check_number(option, least=1, whole=True)
         self._check_number("candidates", least=2, whole=True)
