@@ -84,7 +84,7 @@ def test_json_on_a_test_file_that_spells_its_labels_otherwise(run):
         (["--report=link.html"], "would replace examples.csv"),
         (["--test=test.csv", "--report=test.csv"], "would replace test.csv"),
         (["--report=test.csv"], "end its name in .html"),
-        (["--report=test.csv/report.html"], "Cannot write in"),
+        (["--report=test.csv/report.html"], "Cannot write test.csv/report.html"),
         (["--test=test.csv", "--folds=3"], "Give only one"),
         (["--scoring=icd"], "no scoring method 'icd'"),
     ],

@@ -21,7 +21,7 @@ MOVED = {
         "pipeline.calibration.skew",
         "_released.functions",
     ],
-    "cli.inputs": ["cli.table_options", "jobs.sources"],
+    "cli.inputs": ["cli.table_options", "jobs.sources", "jobs.paths"],
     "cli.report": ["jobs.messages"],
     "distillation": ["heads.student"],
     "engine": ["backends.local", "core.tokens"],

@@ -5,12 +5,18 @@ inside the function, so that `--help` is quick.
 """
 
 import importlib
+import io
+import os
+import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from handful.core.errors import HandfulError, HandfulWarning
+from handful.core.printable import printable
 from handful.core.version import __version__
 
 COMMANDS = ("label", "fit", "eval", "generate", "serve", "bench", "metaicl")
@@ -31,13 +37,28 @@ class Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        with warnings.catch_warnings():
+        if sys.stderr is None:  # it is closed, and `print` would use standard output instead
+            sys.stderr = io.StringIO()
+        if not sys.stderr.isatty():  # keep the bars of downloading and loading out of a log
+            os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        with warnings.catch_warnings(), _without_tracebacks():
             warnings.showwarning = _show_warning
             warnings.simplefilter("default", HandfulWarning)
-            try:
-                return super().invoke(ctx)
-            except HandfulError as error:
-                raise UserMistake(str(error)) from error
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    try:
+        yield
+    except click.UsageError as error:
+        if (message := error.format_message()) != printable(message):
+            raise click.UsageError(printable(message), error.ctx) from error
+        raise
+    except BrokenPipeError:
+        raise  # click ends quietly when the reader of standard output has left
+    except (HandfulError, OSError) as error:
+        raise UserMistake(printable(str(error))) from error
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from handful.bench.tasks import TASKS
-from handful.cli.console import Console, say
+from handful.cli.console import Console, say, show
 from handful.cli.options import classifier_options
 from handful.core.errors import HandfulError, require
 from handful.pipeline.registry import METHODS
@@ -98,9 +98,9 @@ def run(
     chosen = _experiment(experiment, **changes)
     runner = Runner(data, cache / "states.sqlite", **settings)
     with Console() as console:
-        show = partial(console.progress, "Running", unit="classifiers")
-        written = run_to_folder(runner, chosen, output, name, _repeatable_command(), show)
-    click.echo(written[1].read_text(encoding="utf-8"), nl=False)
+        progress = partial(console.progress, "Running", unit="classifiers")
+        written = run_to_folder(runner, chosen, output, name, _repeatable_command(), progress)
+    show(written[1].read_text(encoding="utf-8"), end="")
     say(f"Ran {runner.tokens_run:,} new tokens. Wrote {', '.join(map(str, written))}.")
 
 
@@ -117,7 +117,7 @@ def report(results: Path, output: Path | None) -> None:
     from handful.bench import reproduction
 
     if output is None:
-        click.echo(reproduction.page(results), nl=False)
+        show(reproduction.page(results), end="")
     else:
         reproduction.write(results, output)
         say(f"Wrote {output}.")

@@ -1,10 +1,12 @@
-"""Notices and progress, all on standard error."""
+"""Results on standard output. Notices and progress on standard error."""
 
 import sys
 import time
 
+import click
 from tqdm import tqdm
 
+from handful.core.printable import printable
 from handful.jobs.listener import Listener
 
 LOG_SECONDS = 30  # between lines of progress, where there is no terminal to redraw a bar in
@@ -12,7 +14,15 @@ LOG_SECONDS = 30  # between lines of progress, where there is no terminal to red
 
 def say(message: str) -> None:
     """Print a line without breaking up a progress bar."""
-    tqdm.write(message, file=sys.stderr)
+    tqdm.write(printable(message), file=sys.stderr)
+
+
+def show(result: str, end: str = "\n") -> None:
+    """Print on standard output. Characters that its encoding lacks are escaped."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    click.echo(
+        printable(result + end).encode(encoding, "backslashreplace").decode(encoding), nl=False
+    )
 
 
 class Console(Listener):

@@ -1,32 +1,45 @@
 """`handful eval`: how far to trust a classifier on your own labels."""
 
 import json
-import os
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
-from handful.cli.console import Console, say
+from handful.cli.console import Console, say, show
+from handful.cli.headings import CommandWithHeadings, Heading
 from handful.cli.options import classifier_options
 from handful.cli.table_options import TABLE, column_options, layout_options
+from handful.cli.values import NEW_FILE
 from handful.core.errors import HandfulError
 from handful.jobs import open_workspace
-from handful.jobs.sources import Columns, check_paths, read_examples
+from handful.jobs.paths import check_paths
+from handful.jobs.sources import Columns, read_examples, read_training_set
 from handful.tables import Layout
 
 FOLDS = 5
 
 
-@click.command(short_help="Measure accuracy on labelled rows, beside other methods.")
+@click.command(
+    cls=CommandWithHeadings, short_help="Measure accuracy on labelled rows, beside other methods."
+)
 @click.argument("paths", metavar="EXAMPLES...", nargs=-1, required=True, type=TABLE)
-@click.option("--test", type=TABLE, help="Labelled rows to judge, in place of cross-validation.")
-@click.option("--folds", type=click.IntRange(min=2), metavar="N", help=f"[default: {FOLDS}]")
-@click.option("--no-compare", is_flag=True, help="Try no other method, which is faster.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")
-@click.option(
+@Heading.EVERYDAY.option(
+    "--test", type=TABLE, help="Labelled rows to judge, in place of cross-validation."
+)
+@Heading.METHOD.option(
+    "--folds",
+    type=click.IntRange(min=2),
+    metavar="N",
+    help=f"Of cross-validation.  [default: {FOLDS}]",
+)
+@Heading.METHOD.option("--no-compare", is_flag=True, help="Try no other method, which is faster.")
+@Heading.OUTPUT.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")
+@Heading.EVERYDAY.option(
     "--report",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=NEW_FILE,
     metavar="FILE.html",
     help="Also write a page with charts and the rows most likely mislabelled.",
 )
@@ -40,9 +53,9 @@ def command(
     folds: int | None,
     no_compare: bool,
     as_json: bool,
-    report: Path | None,
+    report: str | None,
     columns: Columns,
-    settings: dict[str, Any],
+    settings: Mapping[str, Any],
     layout: Layout,
     test_layout: Layout,
 ) -> None:
@@ -54,11 +67,14 @@ def command(
     if test and folds:
         raise HandfulError("--folds is for cross-validation, which --test replaces. Give only one.")
     check_paths([*paths, *filter(None, [test])], report, "--report")
-    if report:
-        _check_report(report)
+    page = None if report is None else Path(report)
+    if page and page.suffix.lower() not in (".html", ".htm"):
+        raise HandfulError(f"The report is a web page, so end its name in .html, not {page}.")
+    if sys.stdout is None and page is None:
+        raise HandfulError("Standard output is closed. Open it, or name a file with --report.")
     columns = columns.for_template(settings.get("template"))
     console = Console()
-    examples = read_examples(paths, layout, columns, listener=console)
+    examples, settings = read_training_set(paths, layout, columns, settings, listener=console)
     classes = list(dict.fromkeys(examples.labels))
     held_out = None
     if test:
@@ -76,19 +92,10 @@ def command(
             compare=not no_compare,
             progress=lambda _, done, total: console.progress("Judging", done, total, "answers"),
         )
-    click.echo(json.dumps(result.to_dict()) if as_json else as_text(result))
+    show(json.dumps(result.to_dict()) if as_json else as_text(result))
     for note in result.notes if as_json else ():
         say(f"Note: {note}")  # a person may never read the JSON
-    if report:
-        with open_workspace(report) as workspace, workspace.drafting(report) as draft:
+    if page:
+        with open_workspace(page) as workspace, workspace.drafting(page) as draft:
             draft.write_text(as_html(result), encoding="utf-8", errors="replace")
         say(f"Wrote the report to {report}.")
-
-
-def _check_report(report: Path) -> None:
-    """Refuse a report that cannot be written before the evaluation is run."""
-    if report.suffix.lower() not in (".html", ".htm"):
-        raise HandfulError(f"The report is a web page, so end its name in .html, not {report}.")
-    folder = next(parent for parent in report.resolve().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise HandfulError(f"Cannot write in {folder}. Give --report another folder.")

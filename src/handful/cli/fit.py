@@ -6,23 +6,27 @@ from typing import Any
 import click
 
 from handful.cli.console import Console, say
+from handful.cli.headings import CommandWithHeadings, Heading
 from handful.cli.options import classifier_options
 from handful.cli.table_options import TABLE, column_options, layout_options
 from handful.jobs.fitting import fit_files
+from handful.jobs.paths import check_folder
 from handful.jobs.sources import Columns
 from handful.tables import Layout
 
 
-@click.command(short_help="Fit a classifier on labelled examples, and save it.")
+@click.command(
+    cls=CommandWithHeadings, short_help="Fit a classifier on labelled examples, and save it."
+)
 @click.argument("paths", metavar="EXAMPLES...", nargs=-1, required=True, type=TABLE)
-@click.option(
+@Heading.EVERYDAY.option(
     "-o",
     "--output",
     required=True,
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder to save it in.",
 )
-@click.option(
+@Heading.METHOD.option(
     "--unlabelled", type=TABLE, help="Rows without labels, for the methods that learn from them."
 )
 @column_options
@@ -42,6 +46,7 @@ def command(
 
     Use it with `handful label --classifier`, `handful serve` or `FewShotClassifier.load`.
     """
+    check_folder(output)
     rows = (unlabelled, unlabelled_layout) if unlabelled else None
     with Console() as console:
         fit_files(paths, layout, columns, settings, rows, console).save(output)

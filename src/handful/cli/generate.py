@@ -6,29 +6,41 @@ from typing import Any
 import click
 
 from handful.cli.console import Console
+from handful.cli.headings import CommandWithHeadings, Heading
 from handful.cli.options import classifier_options
-from handful.cli.table_options import TABLE, column_options, layout_options
+from handful.cli.table_options import TABLE, column_options, layout_options, output_options
+from handful.cli.values import Number
 from handful.jobs.generate_file import generate_file
+from handful.jobs.options import FileStyle
 from handful.jobs.sources import Columns
 from handful.tables import Layout
 
 SHARED_FLAGS = ("model", "template", "instruction", "separator", "chat", "shots", "select")
 
 
-@click.command(short_help="Write free text for every row, by contrastive decoding.")
+@click.command(
+    cls=CommandWithHeadings, short_help="Write free text for every row, by contrastive decoding."
+)
 @click.argument("path", metavar="INPUT", type=TABLE)
-@click.option("--examples", required=True, type=TABLE, help="Inputs with their outputs.")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
-    help="The file to write.  [default: standard output]",
+@Heading.EVERYDAY.option("--examples", required=True, type=TABLE, help="Inputs with their outputs.")
+@output_options
+@Heading.METHOD.option(
+    "--alpha",
+    type=Number(min=0),
+    default=1.0,
+    show_default=True,
+    help="The strength of the contrast; 0 for none.",
 )
-@click.option("--alpha", type=click.FloatRange(min=0), default=1.0, show_default=True)
-@click.option(
-    "--temperature", type=click.FloatRange(min=0), default=0.0, help="[default: 0, greedy]"
+@Heading.METHOD.option(
+    "--temperature", type=Number(min=0), default=0.0, help="[default: 0, greedy]"
 )
-@click.option("--max-new-tokens", type=click.IntRange(min=1), default=64, show_default=True)
+@Heading.OUTPUT.option(
+    "--max-new-tokens",
+    type=click.IntRange(min=1),
+    default=64,
+    show_default=True,
+    help="The longest text to write.",
+)
 @column_options
 @classifier_options(*SHARED_FLAGS, "random_state", "device", "dtype")
 @layout_options()
@@ -36,7 +48,8 @@ SHARED_FLAGS = ("model", "template", "instruction", "separator", "chat", "shots"
 def command(
     path: Path,
     examples: Path,
-    output: Path | None,
+    output: str | None,
+    style: FileStyle,
     columns: Columns,
     settings: dict[str, Any],
     layout: Layout,
@@ -47,7 +60,6 @@ def command(
 
     Those are in a column named `output`, or the one that --label-column names.
     """
-    output = None if str(output) == "-" else output
     files = (path, layout), (examples, examples_layout)
     with Console() as console:
-        generate_file(*files, output, columns, settings | decoding, console)
+        generate_file(*files, output, columns, settings | decoding, console, style)

@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 from handful.cli.console import Console, say
+from handful.cli.headings import CommandWithHeadings, Heading
 from handful.cli.options import classifier_options
-from handful.cli.table_options import TABLE, column_options, layout_options
+from handful.cli.table_options import TABLE, column_options, layout_options, output_options
+from handful.cli.values import NEW_FILE, Number
 from handful.core.errors import HandfulError
 from handful.jobs.cluster import LOCAL, Cluster, import_ray
 from handful.jobs.job import CHUNK_ROWS, Dispatch
@@ -15,101 +17,95 @@ from handful.jobs.label_file import label_file
 from handful.jobs.labeller import answer_here
 from handful.jobs.options import FAST_DEFER, FAST_SAMPLE, Fast, OutputOptions
 from handful.jobs.workspace import is_stream
-from handful.tables import FORMATS
-
-NEW_FILE = click.Path(allow_dash=True, dir_okay=False, path_type=Path)
 
 
-@click.command(short_help="Label every row of a file.")
+@click.command(cls=CommandWithHeadings, short_help="Label every row of a file.")
 @click.argument("path", metavar="INPUT", type=TABLE)
-@click.option("--examples", multiple=True, type=TABLE, help="Labelled rows. May be repeated.")
-@click.option(
+@Heading.EVERYDAY.option(
+    "--examples", multiple=True, type=TABLE, help="Labelled rows. May be repeated."
+)
+@Heading.EVERYDAY.option(
     "--classifier",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A folder from `handful fit`, in place of --examples.",
 )
-@click.option(
-    "-o",
-    "--output",
-    type=NEW_FILE,
-    callback=lambda _ctx, _param, path: None if str(path) == "-" else path,
-    help="The file to write.  [default: standard output]",
+@output_options
+@Heading.OUTPUT.option(
+    "--probabilities", is_flag=True, help="Add a column p_<label> for each class."
 )
-@click.option("--output-format", type=click.Choice(list(FORMATS)), help="[default: by extension]")
-@click.option("--probabilities", is_flag=True, help="Add a column p_<label> for each class.")
-@click.option(
+@Heading.OUTPUT.option(
     "--min-confidence",
-    type=click.FloatRange(0, 1),
+    type=Number(0, 1),
     default=0.0,
     metavar="P",
     help="Leave rows under this confidence, from 0 to 1, unlabelled.",
 )
-@click.option(
+@Heading.OUTPUT.option(
     "--review",
     type=click.IntRange(min=1),
     metavar="N",
     help="Also write the N least sure texts, to label and pass back as --examples.",
 )
-@click.option("--review-file", type=NEW_FILE, help="[default: out.review.csv for out.csv]")
-@click.option(
+@Heading.OUTPUT.option("--review-file", type=NEW_FILE, help="[default: out.review.csv for out.csv]")
+@Heading.SPEED.option(
     "--fast",
     is_flag=True,
     help="For very many rows: a small model learns from a sample and answers where it is sure.",
 )
-@click.option(
+@Heading.SPEED.option(
     "--fast-sample",
     type=click.IntRange(min=50),
     metavar="N",
     help=f"Rows that it learns from.  [default: {FAST_SAMPLE}]",
 )
-@click.option(
+@Heading.SPEED.option(
     "--fast-defer",
-    type=click.FloatRange(0, 1),
+    type=Number(0, 1),
     metavar="SHARE",
     help=f"The share of rows that it leaves to the language model.  [default: {FAST_DEFER}]",
 )
-@click.option(
+@Heading.SPEED.option(
     "--fast-encoder",
     metavar="MODEL",
     help="Its sentence-transformers model.  [default: e5-small-v2, for English]",
 )
 @column_options
 @classifier_options()
-@click.option(
+@Heading.SPEED.option(
     "--chunk-rows",
-    type=click.IntRange(min=1),
+    type=click.IntRange(1, 2**31 - 1),  # the most that SQLite fetches at once
     default=CHUNK_ROWS,
     show_default=True,
     metavar="N",
     help="Texts to answer between checkpoints.",
 )
-@click.option(
+@Heading.SPEED.option(
     "--ray",
     is_flag=False,
     flag_value=LOCAL,
     metavar="[ADDRESS]",
     help="Run on this Ray cluster, or on a new local one.",
 )
-@click.option(
+@Heading.SPEED.option(
     "--ray-workers", type=click.IntRange(min=1), metavar="N", help="[default: as many as fit]"
 )
-@click.option(
+@Heading.SPEED.option(
     "--ray-gpus",
-    type=click.FloatRange(min=0),
+    type=Number(min=0),
     metavar="N",
     help="GPUs a worker, such as 0.5.  [default: 1 if the cluster has any]",
 )
 @layout_options()
 @layout_options("examples")
-def command(path: Path, output: Path | None, **flags: Any) -> None:
-    """Label every row of INPUT: CSV, TSV, JSON Lines, JSON, Parquet, xlsx, plain text, or - for
-    standard input.
+def command(path: Path, output: str | None, **flags: Any) -> None:
+    """Label every row of INPUT: CSV, TSV, JSON Lines, JSON, Parquet, a workbook, plain text, or -
+    for standard input.
 
     The output has every row and column of INPUT, and also predicted_label and confidence.
     If a run is stopped, the same command continues it.
     """
-    options = OutputOptions(flags.pop("output_format"), **_take(flags, *_OUTPUT_FLAGS))
-    if options.review_file and not options.review:
+    options = OutputOptions(**_take(flags, *_OUTPUT_FLAGS))
+    if options.review_file is not None and not options.review:
         raise HandfulError("--review-file needs --review N, the number of rows to put in it.")
     fast = _fast(**_take(flags, "fast", "fast_sample", "fast_defer", "fast_encoder"))
     runner = _runner(**_take(flags, "ray", "ray_workers", "ray_gpus"))
@@ -119,11 +115,12 @@ def command(path: Path, output: Path | None, **flags: Any) -> None:
                 path, output, options=options, fast=fast, runner=runner, listener=console, **flags
             )
     except KeyboardInterrupt:
-        say("Stopped." if is_stream(output) else "Stopped. Run the same command to continue.")
+        resumable = output and output != "-" and not is_stream(Path(output))
+        say("Stopped. Run the same command to continue." if resumable else "Stopped.")
         raise SystemExit(130) from None
 
 
-_OUTPUT_FLAGS = ("probabilities", "min_confidence", "review", "review_file")
+_OUTPUT_FLAGS = ("style", "probabilities", "min_confidence", "review", "review_file")
 
 
 def _take(flags: dict[str, Any], *names: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from handful.bench.tasks import TASKS
 from handful.cli.console import Console, say
 from handful.cli.options import classifier_options
 from handful.cli.table_options import TABLE, column_options, layout_options
+from handful.cli.values import Number
 from handful.jobs.sources import Columns, read_examples
 from handful.tables import Layout
 
@@ -47,7 +48,7 @@ def command() -> None:
 @click.option("--shots", type=click.IntRange(min=0), help="Demonstrations a prompt.  [default: 16]")
 @click.option("--steps", type=COUNT, help="[default: 30000]")
 @click.option("--batch-size", type=COUNT, help="Prompts a step.  [default: 8]")
-@click.option("--learning-rate", type=click.FloatRange(0, min_open=True), help="[default: 1e-5]")
+@click.option("--learning-rate", type=Number(0, min_open=True), help="[default: 1e-5]")
 @click.option("--max-tokens", type=COUNT, help="The longest prompt.  [default: 1024]")
 @click.option("--seed", type=click.IntRange(min=0), help="[default: 0]")
 @column_options

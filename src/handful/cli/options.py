@@ -8,6 +8,7 @@ import click
 from click.core import ParameterSource
 
 from handful.backends import DEFAULT_MODEL
+from handful.cli.headings import Heading
 from handful.pipeline.registry import METHODS
 
 
@@ -24,7 +25,7 @@ def _pairs(_ctx: click.Context, _param: click.Parameter, pairs: tuple[str, ...])
 
 def _axis(name: str, question: str) -> Callable[..., Any]:
     names = ", ".join(METHODS[name])
-    return click.option(
+    return Heading.METHOD.option(
         f"--{name}",
         metavar="NAME[:OPTION=VALUE,...]",
         help=f"{question}: auto (default), {names}.",
@@ -33,13 +34,15 @@ def _axis(name: str, question: str) -> Callable[..., Any]:
 
 # Keyed by the argument of FewShotClassifier that each flag sets.
 FLAGS: dict[str, Callable[..., Any]] = {
-    "model": click.option("--model", help=f"Hub name or folder.  [default: {DEFAULT_MODEL}]"),
-    "template": click.option(
+    "model": Heading.EVERYDAY.option(
+        "--model", help=f"Hub name or folder.  [default: {DEFAULT_MODEL}]"
+    ),
+    "template": Heading.PROMPT.option(
         "--template",
         callback=_unescape,
         help=r"One example, with column names as fields: 'Review: {text}\nSentiment: {label}'.",
     ),
-    "label_words": click.option(
+    "label_words": Heading.PROMPT.option(
         "--label-word",
         "label_words",
         multiple=True,
@@ -47,24 +50,29 @@ FLAGS: dict[str, Callable[..., Any]] = {
         callback=_pairs,
         help="What the prompt calls a label. Repeat it for each.",
     ),
-    "instruction": click.option(
+    "instruction": Heading.PROMPT.option(
         "--instruction", callback=_unescape, help="Text that opens the prompt."
     ),
-    "separator": click.option(
+    "separator": Heading.PROMPT.option(
         "--separator", callback=_unescape, help=r"Text between demonstrations.  [default: \n]"
     ),
-    "chat": click.option("--chat", is_flag=True, help="Use the model's chat template."),
-    "shots": click.option(
+    "chat": Heading.PROMPT.option("--chat", is_flag=True, help="Use the model's chat template."),
+    "shots": Heading.PROMPT.option(
         "--shots", type=click.IntRange(min=0), help="Demonstrations a prompt.  [default: 16]"
     ),
     "select": _axis("select", "Which examples go into the prompt"),
     "scoring": _axis("scoring", "What is asked of the model"),
     "calibration": _axis("calibration", "How scores become a decision"),
-    "random_state": click.option(
-        "--seed", "random_state", type=click.IntRange(min=0), help="[default: 0]"
+    "random_state": Heading.METHOD.option(
+        "--seed",
+        "random_state",
+        type=click.IntRange(min=0),
+        help="Of every random choice.  [default: 0]",
     ),
-    "device": click.option("--device", help="cpu, cuda, cuda:1, mps...  [default: the best one]"),
-    "dtype": click.option(
+    "device": Heading.SPEED.option(
+        "--device", help="cpu, cuda, cuda:1, mps...  [default: the best one]"
+    ),
+    "dtype": Heading.SPEED.option(
         "--dtype",
         type=click.Choice(["float32", "bfloat16", "float16"]),
         help="[default: float32, or bfloat16 on a CUDA GPU]",

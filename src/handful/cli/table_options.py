@@ -1,4 +1,4 @@
-"""The flags that say how to read a file."""
+"""The flags that say how to read and write a table."""
 
 import functools
 from collections.abc import Callable
@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
+from handful.cli.headings import Heading
+from handful.cli.values import NEW_FILE
 from handful.core.errors import HandfulError
 from handful.core.rows import LABEL
+from handful.jobs.options import FileStyle
 from handful.jobs.sources import Columns
-from handful.tables import (
-    FORMATS,
-    Layout,
-)
+from handful.tables import FORMATS, Layout
 
 Command = Callable[..., Any]
 
@@ -23,13 +23,15 @@ TABLE = click.Path(allow_dash=True, dir_okay=False, exists=True, path_type=Path)
 def column_options(command: Command) -> Command:
     """Add --text-column and --label-column. The command gets them as `columns`."""
 
-    @click.option(
+    @Heading.EVERYDAY.option(
         "--text-column",
         multiple=True,
         metavar="NAME",
         help="The column that holds the text. Repeat it for several fields.",
     )
-    @click.option("--label-column", metavar="NAME", help="The column that holds the labels.")
+    @Heading.EVERYDAY.option(
+        "--label-column", metavar="NAME", help="The column that holds the labels."
+    )
     @functools.wraps(command)
     def with_columns(text_column: tuple[str, ...], label_column: str | None, **rest: Any) -> Any:
         text = tuple(dict.fromkeys(text_column))
@@ -46,6 +48,34 @@ def _delimiter(_ctx: click.Context, _param: click.Parameter, text: str | None) -
     if text is not None and (len(text) != 1 or text in '"\r\n'):
         raise click.BadParameter("give one character, such as ';', or the word tab")
     return text
+
+
+def output_options(command: Command) -> Command:
+    """Add -o and the flags for its form. The command gets them as `output` and `style`."""
+
+    @Heading.EVERYDAY.option(
+        "-o", "--output", type=NEW_FILE, help="The file to write.  [default: standard output]"
+    )
+    @Heading.OUTPUT.option(
+        "--output-format", type=click.Choice(list(FORMATS)), help="[default: by extension]"
+    )
+    @Heading.OUTPUT.option(
+        "--output-delimiter",
+        metavar="CHAR",
+        callback=_delimiter,
+        help="Between the cells of CSV.  [default: the input's]",
+    )
+    @Heading.OUTPUT.option(
+        "--output-bom/--no-output-bom",
+        default=None,
+        help="Start CSV with a byte-order mark, as Excel likes.  [default: as the input]",
+    )
+    @functools.wraps(command)
+    def with_style(**rest: Any) -> Any:
+        style = FileStyle(*(rest.pop(f"output_{name}") for name in ("format", "delimiter", "bom")))
+        return command(style=style, **rest)
+
+    return with_style
 
 
 _LAYOUT_FLAGS: dict[str, dict[str, Any]] = {
@@ -77,9 +107,8 @@ def layout_options(of: str = "") -> Callable[[Command], Command]:
 
         for name, flag in reversed(_LAYOUT_FLAGS.items()):
             described = flag | {"help": flag["help"].format(f"--{of}" if of else "the file")}
-            with_layout = click.option(flag_prefix + name.replace("_", "-"), **described)(
-                with_layout
-            )
+            option = Heading.READING.option(flag_prefix + name.replace("_", "-"), **described)
+            with_layout = option(with_layout)
         return with_layout
 
     return decorate

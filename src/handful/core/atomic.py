@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from handful.core.errors import HandfulError
+
 
 @contextmanager
 def writing(target: Path, draft: Path | None = None) -> Iterator[Path]:
@@ -26,7 +28,7 @@ def writing(target: Path, draft: Path | None = None) -> Iterator[Path]:
             shutil.copymode(target, draft)  # a private file stays private
         if target.is_dir() and draft.is_dir():
             target.rmdir()
-        draft.replace(target)
+        _rename(draft, target)
     finally:
         if draft.is_dir():
             shutil.rmtree(draft, ignore_errors=True)
@@ -37,3 +39,13 @@ def writing(target: Path, draft: Path | None = None) -> Iterator[Path]:
 def write(target: Path, content: bytes) -> None:
     with writing(target) as draft:
         draft.write_bytes(content)
+
+
+def _rename(draft: Path, target: Path) -> None:
+    try:
+        draft.replace(target)
+    except PermissionError as error:  # Windows refuses while any program has the target open
+        raise HandfulError(
+            f"Cannot replace {target}: {error.strerror}. If it is open in another program, such "
+            "as Excel, close it and run the same command again."
+        ) from error

@@ -2,6 +2,7 @@
 
 import textwrap
 
+from handful.core.printable import printable
 from handful.evaluation.metrics import Estimate
 from handful.evaluation.result import Evaluation
 
@@ -22,7 +23,7 @@ def as_text(evaluation: Evaluation) -> str:
         _aligned(threshold_table(evaluation)),
         *(textwrap.fill(f"Note: {note}", WIDTH) for note in evaluation.notes),
     ]
-    return "\n\n".join(parts)
+    return printable("\n\n".join(parts))
 
 
 def introduction(evaluation: Evaluation) -> str:
@@ -74,6 +75,7 @@ def _estimate(estimate: Estimate | None, sign: str = "") -> str:
 
 
 def _aligned(grid: Grid) -> str:
+    grid = [list(map(printable, row)) for row in grid]
     first, *widths = (max(map(len, column)) for column in zip(*grid, strict=True))
     return "\n".join(
         "   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in grid

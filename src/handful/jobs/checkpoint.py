@@ -1,6 +1,7 @@
 """A job's answers so far, and the facts of its last run."""
 
 import json
+import sqlite3
 from pathlib import Path
 
 from handful.core.errors import HandfulError
@@ -55,7 +56,10 @@ class Checkpoint:
 
     def get(self, key: bytes) -> Answer | None:
         found = self._answers.get(key)
-        return None if found is None else Answer(*json.loads(found))
+        try:
+            return None if found is None else Answer(*json.loads(found))
+        except (ValueError, TypeError) as error:
+            raise sqlite3.DatabaseError("an answer cannot be read") from error
 
     def add(self, answers: Answers) -> None:
         """Store a whole chunk or none of it."""

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from handful.jobs.job import sample_rows
 from handful.jobs.listener import QUIET, Listener
-from handful.jobs.sources import Columns, check_paths, read_examples, read_table, text_fields
+from handful.jobs.paths import check_paths
+from handful.jobs.sources import Columns, read_table, read_training_set, text_fields
 from handful.tables import Examples, Fields, Layout, Table
 
 if TYPE_CHECKING:
@@ -27,7 +28,9 @@ def fit_files(
     check_paths([*paths, *([unlabelled[0]] if unlabelled else [])])
     columns = columns.for_template(settings.get("template"))
     tables = [read_table(*unlabelled, columns, listener)] if unlabelled else []
-    examples = read_examples(paths, layout, columns, beside=tables, listener=listener)
+    examples, settings = read_training_set(
+        paths, layout, columns, settings, beside=tables, listener=listener
+    )
     rows = (tables[0], text_fields(tables[0], columns, listener)) if tables else None
     return fit_classifier(settings, examples, rows, listener)
 

@@ -1,17 +1,19 @@
 """Writing free text for every row of a file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from handful.core.errors import listing
 from handful.core.rows import Row
+from handful.jobs.destination import Destination, NewCells
 from handful.jobs.listener import QUIET, Listener
-from handful.jobs.sources import Columns, check_paths, read_table, text_fields
+from handful.jobs.options import FileStyle
+from handful.jobs.paths import PathLike, output_path
+from handful.jobs.sources import Columns, read_table, text_fields
 from handful.jobs.workspace import open_workspace
 from handful.prompt.template import with_label_field
-from handful.tables import FORMATS, Column, Fields, Layout, Table, find_fields, find_label
-from handful.tables import output_format as choose_format
+from handful.tables import Column, Fields, Layout, Table, find_fields, find_label
 from handful.tables.cells import as_text
 from handful.tables.columns import find_column, require_somewhere
 from handful.tables.names import unused
@@ -23,28 +25,27 @@ if TYPE_CHECKING:
 def generate_file(
     source: tuple[Path, Layout],
     examples: tuple[Path, Layout],
-    output: Path | None,
+    output: PathLike | None,
     columns: Columns,
     settings: Mapping[str, Any],
     listener: Listener = QUIET,
+    style: FileStyle = FileStyle(),
 ) -> None:
     """Add a column `generated`. `settings` are arguments of `FewShotGenerator`."""
-    check_paths([source[0], examples[0]], output)
+    target = output_path(output, [source[0], examples[0]])
     template = settings.get("template")
     columns = columns.for_template(template and with_label_field(template))
     shown, table = (read_table(*file, columns, listener) for file in (examples, source))
     require_somewhere([shown, table], columns.text, "--text-column")
     pairs, fields = _pairs(shown, columns, listener), text_fields(table, columns, listener)
-    target = FORMATS[choose_format(output, None, table.format)]
-    target.check(table.columns, table.count)
-    name = unused("generated", table.columns)
+    destination = Destination.of(table, target, style)
+    added = {unused("generated", table.columns): Column({str})}
+    with open_workspace(target) as workspace:
+        from handful.generation import FewShotGenerator
 
-    from handful.generation import FewShotGenerator
-
-    generator = FewShotGenerator(**settings).fit(*pairs)
-    with open_workspace(output) as workspace, workspace.drafting(output) as draft:
-        rows = _generated(generator, table, fields, name, listener)
-        target.write(draft, table.columns | {name: Column({str})}, rows)
+        generator = FewShotGenerator(**settings).fit(*pairs)
+        with workspace.drafting(target) as draft:
+            destination.write(draft, added, _generated(generator, table, fields, listener))
 
 
 def _pairs(table: Table, columns: Columns, listener: Listener) -> tuple[list[Row], list[str]]:
@@ -70,13 +71,15 @@ def _pairs(table: Table, columns: Columns, listener: Listener) -> tuple[list[Row
 
 
 def _generated(
-    generator: "FewShotGenerator", table: Table, fields: Fields, name: str, listener: Listener
-) -> Iterator[dict[str, Any]]:
+    generator: "FewShotGenerator", table: Table, fields: Fields, listener: Listener
+) -> NewCells:
     for done, record in enumerate(table, 1):
         row = fields.row(record)
         text, truncated = generator.answer([row])[0] if row else (None, False)
         if truncated:
             place = f"{table.name}, {table.source.unit} {record.number}"
             listener.say(f"{place}: cut to fit the window.")
-        yield record.cells | {name: text}
+        yield record, [text]
         listener.progress("Writing", done, table.count)
+    if table.was_edited():
+        raise table.file.error("it changed while it was being read. Run the same command again.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from handful.core.errors import HandfulError
 from handful.core.rows import Row
+from handful.jobs.destination import Destination
 from handful.jobs.fitting import fit_classifier, load_classifier
 from handful.jobs.job import CHUNK_ROWS, Dispatch, Job
 from handful.jobs.labeller import ClassifierLabeller, Labeller, answer_here
@@ -15,17 +16,16 @@ from handful.jobs.listener import QUIET, Listener
 from handful.jobs.messages import report_plan, report_tally
 from handful.jobs.options import Fast, OutputOptions
 from handful.jobs.output import Output, Tally
+from handful.jobs.paths import PathLike, output_path
 from handful.jobs.review import Review
 from handful.jobs.side_files import SideFile
-from handful.jobs.sources import Columns, check_paths, read_examples, read_table, text_fields
+from handful.jobs.sources import Columns, read_table, read_training_set, text_fields
 from handful.jobs.workspace import Workspace, open_workspace
-from handful.tables import FORMATS, Fields, Layout, Table, output_format
+from handful.tables import Fields, Layout, Table
 from handful.tables.columns import require_somewhere
 
 if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier
-
-PathLike = str | os.PathLike[str]
 
 
 def label_file(
@@ -57,20 +57,17 @@ def label_file(
         runner: Where rows are answered: here, or `Cluster(...).answer`.
         listener: Is told of choices, progress and warnings.
     """
-    source, target, settings = (
-        Path(source),
-        None if output is None else Path(output),
-        settings or {},
-    )
+    source, settings = Path(source), settings or {}
     paths = [Path(examples)] if isinstance(examples, str | os.PathLike) else [*map(Path, examples)]
     _check_choice(paths, classifier, settings)
-    check_paths([source, *paths], target)
+    target = output_path(output, [source, *paths])
     table = read_table(source, layout, columns, listener)
-    format = output_format(target, options.format, table.format)
-    review_file = SideFile.of("review", options.review_file, target, format)
-    FORMATS[format].check(table.columns, table.count)
+    destination = Destination.of(table, target, options.style)
+    review_file = None
     if options.review:
-        FORMATS[review_file.format].check(table.columns, min(options.review, table.count))
+        review_file = SideFile.of(
+            "review", options.review_file, target, destination, options.review
+        )
     with open_workspace(target) as workspace:
         if classifier is None:
             fitted, fields, known = _fit(
@@ -95,9 +92,9 @@ def label_file(
         review = Review(options.review or 0, list(fields.columns), labeller.classes, known)
         results = review.watch(job.results()) if options.review else job.results()
         with workspace.drafting(target) as draft:
-            tally = written.write(draft, format, results)
+            tally = written.write(draft, destination, results)
         report_tally(tally, table, str(target or "standard output"), listener)
-        if options.review:
+        if review_file:
             _write_review(review, review_file, workspace, listener)
     return tally
 
@@ -119,7 +116,9 @@ def _fit(
     listener: Listener,
 ) -> tuple["FewShotClassifier", Fields, list[Row]]:
     columns = columns.for_template(settings.get("template"))
-    examples = read_examples(*files, columns, beside=[table], listener=listener)
+    examples, settings = read_training_set(
+        *files, columns, settings, beside=[table], listener=listener
+    )
     fields = text_fields(table, columns, listener)
     return fit_classifier(settings, examples, (table, fields), listener), fields, [*examples.rows]
 
@@ -150,7 +149,7 @@ def _answer(
 def _write_review(review: Review, file: SideFile, workspace: Workspace, listener: Listener) -> None:
     path = file.free_path()
     with workspace.drafting(path) as draft:
-        review.write(draft, file.format)
+        review.write(draft, file.writer)
     listener.say(
         f"Wrote the {len(review):,} least sure texts to {path}. "
         f"Fill in its 'label' column, then add: --examples {path}"

@@ -1,18 +1,26 @@
 """The groups of options that `label_file` takes."""
 
 from dataclasses import dataclass
-from pathlib import Path
+
+from handful.jobs.paths import PathLike
 
 FAST_SAMPLE, FAST_DEFER = 2000, 0.05
 
 
 @dataclass(frozen=True)
-class OutputOptions:
+class FileStyle:
     format: str | None = None  # by default, that of the output's extension
+    delimiter: str | None = None  # of CSV and TSV; by default, the input's
+    bom: bool | None = None  # whether they start with a byte-order mark; by default, as the input
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    style: FileStyle = FileStyle()
     probabilities: bool = False  # add a column for each class
     min_confidence: float = 0.0  # leave rows under it unlabelled
     review: int | None = None  # also write this many rows for a person to label
-    review_file: Path | None = None  # by default, beside the output
+    review_file: PathLike | None = None  # by default, beside the output
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from handful.jobs.job import Result
 from handful.jobs.output import DECIMALS, label_column
 from handful.tables import FORMATS, Column
 from handful.tables.examples import Label
+from handful.tables.formats import Writer
 from handful.tables.names import CONFIDENCE, SUGGESTED, unused
 
 
@@ -50,7 +51,7 @@ class Review:
                     self._taken.remove(heapq.heappop(self._heap).texts)
             yield result
 
-    def write(self, path: Path, format: str) -> None:
+    def write(self, path: Path, format: str | Writer) -> None:
         """The label column is empty: a guess that nobody checked must not become an example."""
         columns = {unused("row", self._fields): Column({int})}
         columns |= {name: Column({str}) for name in self._fields}
@@ -58,7 +59,8 @@ class Review:
         columns[unused(CONFIDENCE, columns)] = Column({float})
         columns[unused(LABEL, columns)] = label_column(self._classes)
         rows = map(self._cells, sorted(self._heap, reverse=True))
-        FORMATS[format].write(path, columns, (dict(zip(columns, r, strict=True)) for r in rows))
+        write = FORMATS[format].write if isinstance(format, str) else format
+        write(path, columns, (dict(zip(columns, r, strict=True)) for r in rows))
 
     def _cells(self, doubt: Doubt) -> list[Any]:
         confidence = round(-doubt.minus_confidence, DECIMALS)

@@ -1,13 +1,14 @@
 """Opening a job's input and examples, and telling the user what was found in them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from handful.core.errors import HandfulError
 from handful.jobs.listener import QUIET, Listener
-from handful.prompt.template import Template
+from handful.prompt.template import Template, label_words
 from handful.tables import (
     Examples,
     Fields,
@@ -20,7 +21,7 @@ from handful.tables import (
     open_table,
 )
 from handful.tables.columns import require_somewhere
-from handful.tables.examples import Label
+from handful.tables.examples import Label, class_names
 from handful.tables.names import SUGGESTED
 
 
@@ -37,16 +38,6 @@ class Columns:
 
     def for_fields(self, fields: Sequence[str]) -> "Columns":
         return replace(self, fields=tuple(fields))
-
-
-def check_paths(sources: Sequence[Path], target: Path | None = None, flag: str = "-o") -> None:
-    """Refuse to read standard input twice, or to write over a file that is being read."""
-    if list(map(str, sources)).count("-") > 1:
-        raise HandfulError("Standard input can serve as only one file. Give the others by name.")
-    for path in sources:
-        if target and target.is_file() and path.is_file() and target.samefile(path):
-            what = "output" if flag == "-o" else flag.lstrip("-")
-            raise HandfulError(f"The {what} would replace {path}. Give {flag} another name.")
 
 
 def read_table(path: Path, layout: Layout, columns: Columns, listener: Listener = QUIET) -> Table:
@@ -79,6 +70,36 @@ def read_examples(
     For a test set, pass the training set's `classes`, so that both spell their labels alike.
     `beside` are the command's other tables, which --text-column may be meant for.
     """
+    return gather_examples(_labelled_tables(paths, layout, columns, beside, listener), classes)
+
+
+def read_training_set(
+    paths: Sequence[Path],
+    layout: Layout,
+    columns: Columns,
+    settings: Mapping[str, Any],
+    *,
+    beside: Sequence[Table] = (),
+    listener: Listener = QUIET,
+) -> tuple[Examples, Mapping[str, Any]]:
+    """The examples, and `settings` with the label words that the files' schemas give."""
+    parts = _labelled_tables(paths, layout, columns, beside, listener)
+    examples = gather_examples(parts)
+    if not (names := class_names(parts, examples.labels)):
+        return examples, settings
+    # The user's own word comes first, whether it was given for the number or for the name.
+    given = {str(label): word for label, word in (settings.get("label_words") or {}).items()}
+    words = {str(label): given.get(n, *label_words([n], None)) for label, n in names.items()}
+    return examples, {**settings, "label_words": words | given}
+
+
+def _labelled_tables(
+    paths: Sequence[Path],
+    layout: Layout,
+    columns: Columns,
+    beside: Sequence[Table],
+    listener: Listener,
+) -> list[LabelledTable]:
     tables = [read_table(path, _layout_for(path, layout), columns, listener) for path in paths]
     require_somewhere([*tables, *beside], columns.text, "--text-column")
     require_somewhere(tables, filter(None, [columns.label]), "--label-column")
@@ -88,7 +109,7 @@ def read_examples(
         fields = find_fields(table, columns.fields, columns.text, label)
         listener.say(f"{table.name}: {_found(table, fields)}, labels in {label!r}.")
         parts.append(LabelledTable(table, fields, label))
-    return gather_examples(parts, classes)
+    return parts
 
 
 def _layout_for(path: Path, layout: Layout) -> Layout:

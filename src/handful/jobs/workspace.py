@@ -33,7 +33,10 @@ class Workspace:
         if target is not None and not is_stream(target):
             # A draft in the workspace is removed by the next run if this one is killed.
             beside = target.resolve().parent == self.folder.parent
-            with atomic.writing(target, draft if beside else None) as path:
+            with (
+                _explained(target, self.folder),
+                atomic.writing(target, draft if beside else None) as path,
+            ):
                 yield path
             return
         yield draft
@@ -112,7 +115,8 @@ def _explained(output: Path | None, folder: Path | None = None) -> Iterator[None
     except BrokenPipeError:
         raise  # the reader of standard output has closed it, which is no error
     except (OSError, sqlite3.OperationalError) as error:
-        kept = f" Finished work is kept in {folder}." if folder and folder.is_dir() else ""
+        resumable = folder and folder.suffix == SUFFIX and folder.is_dir()
+        kept = f" Finished work is kept in {folder}." if resumable else ""
         raise HandfulError(
             f"Cannot write {output or 'the output'}: {error}. Free some space or check the "
             f"permissions, and run the same command again.{kept}"

@@ -1,0 +1,142 @@
+"""A user's mistake gets exit code 2 and its cause, before the model loads, and harms no file."""
+
+import os
+import re
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from handful.cli import main
+from handful.core import atomic
+from handful.core.errors import HandfulError
+from handful.jobs.output import Output
+
+LONG = "x" * 300
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["label", "in.csv", "-o", "locked.csv"], "locked.csv is read-only"),
+        (["generate", "in.csv", "-o", "locked.csv"], "locked.csv is read-only"),
+        (["label", "in.csv", "-o", "new/"], "-o needs the name of a file"),
+        (["generate", "in.csv", "-o", ""], "-o needs the name of a file"),
+        (["label", "in.csv", "-o", f"{LONG}.csv"], "name too long"),
+        (["label", "in.csv", "-o", f"new/{LONG[:250]}.csv"], "name too long"),
+        (["label", "in.csv", "-o", "loop.csv"], "Cannot write loop.csv"),
+        (["generate", "in.csv", "-o", "old.csv/out.csv"], "Not a directory"),
+        (["label", "-", "-o", "old.csv"], "empty"),
+        (["label", "in.csv", "--review=2", "--review-file=-"], "--review-file needs the name"),
+        (["label", "in.csv", "--review=2", "--review-file="], "--review-file needs the name"),
+        (["label", "in.csv", "--review=2", "--review-file=old.csv/r.csv"], "write old.csv/r.csv"),
+        (["label", "in.csv", "--chunk-rows", "9" * 23], "--chunk-rows"),
+        (["label", "in.csv", "--encoding", "undefined"], "--encoding"),
+        (["label", "in.csv", "--min-confidence", "nan"], "--min-confidence"),
+        (["label", "in.csv", "--fast", "--fast-defer", "nan"], "--fast-defer"),
+        (["generate", "in.csv", "--temperature", "inf"], "--temperature"),
+        (["label", "in.csv", "--select", "topk:encoder=1"], "encoder must be"),
+        (["label", "in.csv", "--select", "epr:encoder=1"], "encoder must be"),
+        (["label", "in.csv", "-o", "out.json", "--output-bom"], "--output-bom is for CSV"),
+        (["label", "in.csv", "-o", "out.xlsm"], "which format"),
+        (["fit", "examples.csv", "-o", "old.csv/saved"], "Not a directory"),
+        (["fit", "examples.csv", "-o", LONG], "name too long"),
+        (["eval", "examples.csv", "--report", f"{LONG}.html"], "name too long"),
+        (["eval", "examples.csv", "--report", ""], "--report needs the name"),
+    ],
+)
+def test_a_mistake_is_refused_and_nothing_changes(run, words, cause):
+    for name in ("old.csv", "locked.csv"):
+        Path(name).write_text("a person's work")
+    Path("locked.csv").chmod(0o444)
+    Path("loop.csv").symlink_to("loop.csv")
+    before = sorted(Path().iterdir())
+    assert cause in run(*words, code=2, input="").stderr
+    assert sorted(Path().iterdir()) == before
+    assert Path("old.csv").read_text() == Path("locked.csv").read_text() == "a person's work"
+
+
+@pytest.mark.parametrize(
+    "words", [["label", "in.csv", "-o"], ["fit", "in.csv", "-o"], ["eval", "in.csv", "--report"]]
+)
+def test_a_folder_that_may_not_be_written_in(run, monkeypatch, words):
+    access = os.access  # faked, since tests may run as root
+    monkeypatch.setattr(os, "access", lambda p, mode: not mode & os.W_OK and access(p, mode))
+    assert "Cannot write a/b.html: Permission denied" in run(*words, "a/b.html", code=2).stderr
+
+
+@pytest.mark.parametrize(("stream", "source"), [("stdin", "-"), ("stdout", "in.csv")])
+def test_a_closed_stream(run, monkeypatch, stream, source):
+    monkeypatch.setattr(sys, stream, None)
+    with pytest.raises(click.ClickException, match="put is closed") as raised:
+        main(["label", source, "--examples", "examples.csv"], standalone_mode=False)
+    assert raised.value.exit_code == 2
+
+
+def test_an_answer_cut_short_in_an_unfinished_job(run, monkeypatch, tiny_model):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Output, "write", stop)
+        run("label", "in.csv", "-o", "out.csv", code=130, model=tiny_model)
+    with closing(sqlite3.connect("out.csv.unfinished/answers.sqlite")) as db, db:
+        db.execute("UPDATE answers SET answer = substr(answer, 1, 5)")
+    assert "is damaged" in run("label", "in.csv", "-o", "out.csv", code=2, model=tiny_model).stderr
+
+
+def test_a_file_that_another_program_holds_open_is_kept(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Access is denied")  # as Windows does
+
+    (target := tmp_path / "out.xlsx").write_bytes(b"old")
+    monkeypatch.setattr(Path, "replace", refuse)
+    with pytest.raises(HandfulError, match="such as Excel, close it"):
+        atomic.write(target, b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_model_that_has_moved(run, tiny_model):
+    run("fit", "examples.csv", "-o", "saved", model=shutil.copytree(tiny_model, "first"))
+    Path("first").rename("second")
+    for words in (["label", "in.csv"], ["serve", "--port", "0"]):
+        result = CliRunner().invoke(main, [*words, "--classifier", "saved"])
+        assert (result.exit_code, "new place with --model" in result.stderr) == (2, True)
+    assert "Wrote 2 rows" in run("label", "in.csv", "--classifier", "saved", model="second").stderr
+
+
+def test_control_characters_are_shown_escaped(run):
+    examples = Path("examples.csv")
+    examples.write_text(examples.read_text().replace("ship", "\x1b[2Ja").replace("pay", "\x1b[2Jb"))
+    shown = [
+        run("label", "in.csv", "-o", "out.csv").stderr,
+        run("eval", "examples.csv", "--no-compare", "--folds", "2").stdout,
+        run("label", "in.csv", "--label-word", "other=x", code=2).stderr,
+        run("label", "in.csv", "\x1b[2J", code=2).stderr,
+    ]
+    assert all("\\x1b[2J" in text and "\x1b" not in text for text in shown)
+    assert "\x1b[2J" in Path("out.csv").read_text()
+
+
+def test_eval_escapes_what_standard_output_cannot_encode(run):
+    examples = Path("examples.csv")
+    examples.write_text(examples.read_text().replace("ship", "物流"), encoding="utf-8")
+    result = run("eval", "examples.csv", "--no-compare", "--folds", "2", charset="cp1252")
+    assert "\\u7269\\u6d41" in result.stdout
+
+
+@pytest.mark.parametrize("command", ["label", "fit", "eval", "generate"])
+def test_help_shows_every_flag_once_and_the_everyday_ones_first(command):
+    shown = CliRunner().invoke(main, [command, "--help"]).stdout
+    assert (
+        shown.index("Everyday options:") < shown.index("--text-column") < shown.index("The prompt:")
+    )
+    lines = re.findall(r"^  -", shown.partition("Everyday")[2], re.MULTILINE)
+    found = main.get_command(None, command).params
+    flags = [flag for flag in found if isinstance(flag, click.Option)]
+    assert len(lines) == len(flags) + 1  # and --help
