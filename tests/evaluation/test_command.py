@@ -55,6 +55,7 @@ def run(tiny_model, tmp_path, monkeypatch):
 
 def test_tables_go_to_standard_output_and_the_page_to_its_file(run, monkeypatch):
     monkeypatch.setattr("handful.cli.console.LOG_SECONDS", 0)
+    monkeypatch.setattr("handful.evaluation.suspects.ODDS", 1)  # a random model is never sure
     result = run("--scoring=iccd", "--folds=2", "--report=out/report.html")
     for expected in ("12 of 12 examples", "2 folds", "plain ICL", "winner", "--min-confidence"):
         assert expected in result.stdout
@@ -114,8 +115,9 @@ def page_of(classes, texts, labels, probabilities):
 
 
 def test_markup_in_rows_and_labels_stays_text_and_nothing_is_fetched():
-    page = page_of([MARKUP, "b"], [MARKUP], [MARKUP], np.array([[0.0, 1.0]]))
+    page = page_of([MARKUP, "b"], [MARKUP] * 21, [MARKUP, *"b" * 20], np.tile([0.0, 1.0], (21, 1)))
     assert MARKUP in page.texts
+    assert f"{MARKUP} (0%)" in page.texts
     assert not {"script", "img", "link"} & set(page.tags)
     assert not {"src", "href"} & page.attributes
 
@@ -125,7 +127,12 @@ def test_a_matrix_of_77_classes_names_each_and_draws_only_filled_cells():
     page = page_of(classes, classes, classes, np.eye(77))
     assert page.tags.count("rect") == 77
     assert all(page.texts.count(label) == 3 for label in classes)  # row, column and table
-    assert "The classifier disputes no label." in page.texts
+    assert "The classifier is not sure enough to dispute any label." in page.texts
+
+
+def test_the_headline_has_the_interval():
+    page = page_of(["a", "b"], list("wxyz"), list("aaab"), np.tile([0.9, 0.1], (4, 1)))
+    assert "mine labels 75% of these rows correctly (95% interval: 30% to 95%)" in page.texts
 
 
 def test_help_loads_nothing_heavy():

@@ -85,10 +85,12 @@ def test_the_baseline_needs_no_spaces_or_letters():
     assert baseline().fit(rows, [1, 0, 1, 0]).predict(rows).tolist() == [1, 0, 1, 0]
 
 
-def test_a_class_of_one_example_is_fitted_on_but_not_judged(plain):
+def test_a_class_of_one_example_is_fitted_on_but_not_judged(plain, monkeypatch):
+    monkeypatch.setattr("handful.evaluation.suspects.ODDS", 1)  # a random model is never sure
     result = evaluate(plain, (["alone", *TEXTS, "Alone"], ["rare", *LABELS, "rare"]), compare=False)
     assert (result.rows, result.classes[-1].label, result.classes[-1].recall) == (12, "rare", None)
     assert "how well 'rare' is recognised" in result.notes[0]
+    assert result.suspects
     assert all(row.text == TEXTS[int(row.place.split()[1]) - 1] for row in result.suspects)
 
 

@@ -96,7 +96,6 @@ def test_calibration_error_and_coverage_by_hand():
 def test_figures_agree_with_scikit_learn():
     rng = np.random.default_rng(0)
     truth, probabilities = rng.integers(0, 4, 80), rng.dirichlet(np.ones(4), 80)
-    probabilities[7] = np.eye(4)[(truth[7] + 1) % 4]
     study = hold_out(Labelled(list("abcd"), range(4)), None, Labelled(list(range(80)), truth))
     result, guess = summarise(study, {"mine": probabilities}, "model", []), probabilities.argmax(1)
     expected = np.transpose(precision_recall_fscore_support(truth, guess))
@@ -106,8 +105,6 @@ def test_figures_agree_with_scikit_learn():
     assert result.methods[0].macro_f1.value == pytest.approx(
         f1_score(truth, guess, average="macro")
     )
-    assert result.suspects[0].place == "index 7"
-    assert all(row.label != row.predicted for row in result.suspects)
 
 
 def test_copies_do_not_narrow_an_interval():

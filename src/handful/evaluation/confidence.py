@@ -1,4 +1,4 @@
-"""What the confidence is worth."""
+"""How well confidence predicts accuracy: calibration error, and accuracy above a threshold."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

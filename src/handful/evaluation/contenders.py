@@ -34,11 +34,11 @@ def contenders(classifier: FewShotClassifier, compare: bool) -> dict[str, Any]:
 
 
 def baseline() -> Pipeline:
-    """What can be had with no model. Character n-grams suit any script, with or without spaces."""
+    """Uses no language model. Character n-grams suit any script, with or without spaces."""
     return make_pipeline(
         FunctionTransformer(_texts),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True),
-        LogisticRegression(C=100, max_iter=1000),  # rows of unit length need little shrinking
+        LogisticRegression(C=100, max_iter=1000),  # unit-length rows need little regularisation
     )
 
 
@@ -50,7 +50,7 @@ def _rival_name(classifier: FewShotClassifier) -> str | None:
     scoring, calibration = classifier.scoring, classifier.calibration
     if scoring == calibration == "auto":
         return None
-    # Naming either of the two makes the other one plain.
+    # If only one of the two is given, the other defaults to "direct" or "none".
     pair = (
         "direct" if scoring == "auto" else scoring,
         "none" if calibration == "auto" else calibration,

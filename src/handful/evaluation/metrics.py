@@ -25,16 +25,16 @@ def accuracy(right: np.ndarray, size: float) -> Estimate:
     """With Wilson's score interval."""
     p, shrink = float(right.mean()), Z**2 / size
     centre = (p + shrink / 2) / (1 + shrink)
-    reach = Z * ((p * (1 - p) + shrink / 4) / size) ** 0.5 / (1 + shrink)
-    return _around(p, max(0.0, centre - reach), min(1.0, centre + reach))
+    margin = Z * ((p * (1 - p) + shrink / 4) / size) ** 0.5 / (1 + shrink)
+    return _around(p, max(0.0, centre - margin), min(1.0, centre + margin))
 
 
 def gain(right: np.ndarray, other: np.ndarray, size: float) -> Estimate:
-    """One accuracy less another on the same rows, with Bonett and Price's paired interval."""
+    """One accuracy minus another on the same rows, with Bonett and Price's paired interval."""
     wins, losses = float((right & ~other).mean()), float((other & ~right).mean())
     p, q = ((share * size + 1) / (size + 2) for share in (wins, losses))
-    reach = Z * ((p + q - (p - q) ** 2) / (size + 2)) ** 0.5
-    return _around(wins - losses, max(-1.0, p - q - reach), min(1.0, p - q + reach))
+    margin = Z * ((p + q - (p - q) ** 2) / (size + 2)) ** 0.5
+    return _around(wins - losses, max(-1.0, p - q - margin), min(1.0, p - q + margin))
 
 
 def macro_f1(confusion: np.ndarray, size: float) -> Estimate:
@@ -44,7 +44,7 @@ def macro_f1(confusion: np.ndarray, size: float) -> Estimate:
     prior = np.zeros(confusion.shape)
     prior[present, present] = prior[present, (present + 1) % len(confusion)] = 1 / len(present)
     posterior = confusion * size / confusion.sum() + prior
-    truth, guess = cells = np.nonzero(posterior)  # few of the cells, when classes are many
+    truth, guess = cells = np.nonzero(posterior)  # with many classes, most cells are empty
 
     def score(weights: np.ndarray) -> float:
         hits = np.bincount(truth, weights * (truth == guess), len(confusion))

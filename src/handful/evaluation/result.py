@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from handful.core.rows import text_of
 from handful.evaluation import confidence, metrics
 from handful.evaluation.confidence import Coverage
 from handful.evaluation.metrics import Estimate
 from handful.evaluation.study import Study
-
-SUSPECTS = 25
+from handful.evaluation.suspects import Suspect, find_suspects
 
 
 @dataclass(frozen=True)
@@ -30,18 +28,6 @@ class ClassFigures:
     precision: float | None  # None if it was never predicted
     recall: float | None  # None if no row has it, and so is F1
     f1: float | None
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """A row whose given label the classifier finds unlikely."""
-
-    place: str
-    text: str
-    label: Any
-    label_probability: float
-    predicted: Any
-    confidence: float
 
 
 @dataclass(frozen=True)
@@ -99,7 +85,7 @@ def summarise(
         confusion=confusion.tolist(),
         thresholds=confidence.coverage(confidences, right[first], size, confidence.THRESHOLDS),
         curve=confidence.coverage(confidences, right[first], size, steps),
-        suspects=_suspects(study, own),
+        suspects=find_suspects(study, own),
     )
 
 
@@ -129,22 +115,3 @@ def _class_figures(label: Any, index: int, confusion: np.ndarray) -> ClassFigure
         recall=hits / rows if rows else None,
         f1=2 * hits / (rows + predicted) if rows else None,
     )
-
-
-def _suspects(study: Study, probabilities: np.ndarray) -> list[Suspect]:
-    """The wrong rows, by how far the predicted label leads the given one."""
-    truth, guess = study.rows.labels, probabilities.argmax(axis=1)
-    given, best = probabilities[np.arange(len(truth)), truth], probabilities.max(axis=1)
-    # Do not report a row as mislabelled if its class has no training example.
-    wrong = np.flatnonzero((guess != truth) & (truth < study.examples.class_count))
-    return [
-        Suspect(
-            study.places[i],
-            text_of(study.rows.rows[i]),
-            study.classes[truth[i]],
-            float(given[i]),
-            study.classes[guess[i]],
-            float(best[i]),
-        )
-        for i in sorted(wrong, key=lambda i: given[i] - best[i])[:SUSPECTS]
-    ]

@@ -1,4 +1,4 @@
-"""Fitting every method on every split, with one model between them."""
+"""Fitting every method on every split, with one shared model."""
 
 import re
 import sqlite3
@@ -116,7 +116,7 @@ class _Run:
         return estimator
 
     def _note(self, name: str, notice: str) -> None:
-        # Each fold and method would say the same again, with slightly other counts.
+        # Every fold and method repeats a notice with different counts, so keep only the first.
         self._notices.setdefault(re.sub(r"\d+", "", notice), f"{name}: {notice}")
 
     def _report(self, name: str, more: int) -> None:

@@ -1,4 +1,4 @@
-"""Which rows are judged, after fitting on which examples, and what a reader must know of that."""
+"""The plan of an evaluation: the examples to fit on, the rows to judge, and the caveats."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -68,9 +68,9 @@ def cross_validation(examples: Labelled, template: str | None, folds: int, seed:
     notes = []
     if unjudged := [repr(c) for i, c in enumerate(classes) if i not in pool.labels[judged]]:
         notes.append(
-            f"Nothing here says how well {listing(unjudged)} is recognised, because a class with "
-            "only one distinct example cannot spare it. That example is always fitted on and never "
-            "judged, though other rows can be mistaken for its class. Add a second."
+            f"Nothing here says how well {listing(unjudged)} is recognised, because a class needs "
+            "two distinct examples for one to be held out. A lone example is always fitted on and "
+            "never judged, though other rows can be mistaken for its class. Add a second."
         )
     return Study(
         f"{len(judged):,} of {len(pool):,} examples, cross-validated in {len(splits)} folds",
@@ -105,18 +105,18 @@ def hold_out(examples: Labelled, template: str | None, test: Labelled) -> Study:
 
 
 def _check_labels(labels: list[Any], known: list[Any]) -> list[str]:
-    strange = [label for label in labels if label not in known]
-    names = listing([repr(label)[:60] for label in dict.fromkeys(strange)])
-    if len(strange) == len(labels) or len(set(strange)) > inputs.MAX_CLASSES:
+    unknown = [label for label in labels if label not in known]
+    names = listing([repr(label)[:60] for label in dict.fromkeys(unknown)])
+    if len(unknown) == len(labels) or len(set(unknown)) > inputs.MAX_CLASSES:
         raise HandfulError(
             f"The test set's labels ({names}) are not the examples' "
             f"({listing([repr(label) for label in known])}). Check the label column of each."
         )
     note = (
         f"No example has the label {names}, so it can never be predicted. "
-        f"That makes {len(strange):,} of {len(labels):,} test rows wrong for every method."
+        f"That makes {len(unknown):,} of {len(labels):,} test rows wrong for every method."
     )
-    return [note] if strange else []
+    return [note] if unknown else []
 
 
 def _check_overlap(rows: list[Row], places: list[str], examples: Pool) -> list[str]:

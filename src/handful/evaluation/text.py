@@ -1,4 +1,4 @@
-"""An evaluation's tables, as cells for any medium and as text for a terminal."""
+"""An evaluation's tables: as cells, which the page also uses, and as text for a terminal."""
 
 import textwrap
 
