@@ -13,7 +13,7 @@ from tiny import make_tokenizer
 from transformers import AutoConfig
 
 from handful import Engine, HandfulError
-from handful.backends.local import loading
+from handful.backends.local import devices
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -101,9 +101,9 @@ def test_bad_device_or_dtype(options, tiny_model):
 def test_several_gpus_are_filled_in_turn(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _card: (1000, 2000))
-    spread = loading._placement(torch.device("cuda"))
+    spread = devices.placement(torch.device("cuda"))
     assert spread == {"device_map": "sequential", "max_memory": {0: 800, 1: 800}}
-    assert loading._placement(torch.device("cuda:1")) == {"device_map": torch.device("cuda:1")}
+    assert devices.placement(torch.device("cuda:1")) == {"device_map": torch.device("cuda:1")}
 
 
 def test_bfloat16_takes_the_fast_path(tiny_model):

@@ -27,7 +27,12 @@ MOVED = {
     "engine": ["backends.local", "core.tokens"],
     "engine.embedding": ["backends.encoder"],
     "engine.head": ["backends.local.output_layer"],
-    "engine.loading": ["backends.local.loading", "backends.identity"],
+    "engine.loading": [
+        "backends.local.loading",
+        "backends.local.devices",
+        "backends.local.load_errors",
+        "backends.identity",
+    ],
     "examples": ["core.examples", "core.hashing", "core.rows"],
     "inputs": ["core.inputs"],
     "method": ["core.method", "pipeline.task"],

@@ -10,7 +10,8 @@ import numpy as np
 from handful.backends import identity
 from handful.backends.base import Identity
 from handful.backends.local import onednn
-from handful.backends.local.loading import explained, no_loading_bar
+from handful.backends.local.load_errors import explained
+from handful.backends.local.loading import no_loading_bar
 
 
 class Encoder:

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from handful.backends.encoder import embed, shared_encoder
-from handful.backends.local.loading import choose_device
+from handful.backends.local.devices import choose_device
 from handful.core.hashing import digest
 from handful.core.rows import Row, text_of
 from handful.heads.student import ENCODER, FOLDS, Student, distil

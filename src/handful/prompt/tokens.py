@@ -40,8 +40,8 @@ class Tokeniser:
         names = "|".join(map(re.escape, longest_first)) or "(?!)"
         self._any = re.compile(f"({names})")
         self._marked = re.compile(f"{MARK}({names})")
-        bare, dressed = (tokenizer.encode("a", add_special_tokens=s) for s in (False, True))
-        self._opening = tuple(dressed[: dressed.index(bare[0])])  # BOS, if this tokenizer adds it
+        plain, special = (tokenizer.encode("a", add_special_tokens=s) for s in (False, True))
+        self._opening = tuple(special[: special.index(plain[0])])  # BOS, if this tokenizer adds it
         candidates = (tokenizer.bos_token_id, tokenizer.eos_token_id, 0)
         self.start: int = next(token for token in candidates if token is not None)
 
@@ -67,7 +67,7 @@ class Tokeniser:
         """For each tail, `(n, more)` such that `encode(text + tail) == tokens[:n] + more`.
 
         Tokens can merge across the join, so the end of `text` is tokenised again with the tail.
-        That stands in for the whole only if it has fallen into step with `tokens` before the join.
+        If those tokens do not match `tokens` just before the join, the whole text is tokenised.
         """
         cut = max(0, len(text) - OVERLAP)
         overlap = text[cut - (text[cut - 1 : cut] == MARK) :] if cut else ""
@@ -103,13 +103,13 @@ class Tokeniser:
                 return tuple(self._tokenizer.encode(shown, add_special_tokens=False, verbose=False))
             return tuple(self._backend.encode(shown, add_special_tokens=False).ids)
         tokens: list[int] = []
-        for i, part in enumerate(self._marked.split(text)):  # text and controls take turns
+        for i, part in enumerate(self._marked.split(text)):  # odd parts are control tokens
             tokens += [self._controls[part]] if i % 2 else self._as_text(visible(part))
         return tuple(tokens)
 
     @cached_property
     def _as_text(self) -> Callable[[str], list[int]]:
-        """An encoder that knows no control tokens, and so spells them out."""
+        """An encoder that treats control tokens as ordinary text."""
         if self._backend is None:
             options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
             return lambda text: self._tokenizer.encode(text, **options)

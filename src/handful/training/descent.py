@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""The training loop that EPR and MetaICL share."""
 
 import math
 from collections.abc import Callable, Iterable

@@ -11,7 +11,7 @@ from handful.prompt.prompter import Prompter, Shown
 def episode(prompter: Prompter, shown: Sequence[Shown], row: Row, label: int) -> Request:
     """A request with one continuation: the label, or the input when labels come first.
 
-    To fit the window, the first demonstrations go, and only then the end of the row.
+    To fit the window, demonstrations are dropped from the start. If none is left, the row is cut.
     """
     shown = [(window.bounded(example, prompter.window), word) for example, word in shown]
     row = window.bounded(row, prompter.window)

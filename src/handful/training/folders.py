@@ -17,7 +17,7 @@ RECORD = "metaicl.json"
 
 @contextmanager
 def new_folder(folder: Path) -> Iterator[Path]:
-    """A place to write, made at once so that a bad path is refused before any training."""
+    """A draft folder. It is made first, so that a bad path is refused before any training."""
     try:
         if folder.exists() and any(folder.iterdir()):
             raise HandfulError(f"{folder} is not empty. Choose a new folder, or remove it first.")

@@ -63,14 +63,14 @@ class Episodes:
     def draw(self, rng: random.Random) -> Request:
         pool, words = self.pool, self.prompter.words
         query = rng.randrange(len(pool))
-        copies = pool.copies(pool.rows[query])  # any of which would give the answer away
+        copies = pool.copies(pool.rows[query])  # showing one would reveal the answer
         drawn = rng.sample(range(len(pool)), min(self.shots + len(copies), len(pool)))
         shown = [(pool.rows[i], words[pool.labels[i]]) for i in drawn if i not in copies]
         return episode(self.prompter, shown[: self.shots], pool.rows[query], pool.labels[query])
 
 
 def answer_loss(model: Any, request: Request) -> Tensor:
-    """The mean loss over the last answer's tokens. The demonstrations' answers carry none."""
+    """The mean loss over the last answer's tokens. The demonstrations add no loss."""
     [answer] = request.continuations
     tokens = torch.tensor([request.prompt + answer[:-1]], device=model.device)
     logits = model(tokens, use_cache=False, logits_to_keep=len(answer)).logits[0, -len(answer) :]

@@ -27,18 +27,18 @@ class Stack:
 
     def __init__(self, slots: int, known: KeysValues) -> None:
         self.slots = slots
-        self.layers: KeysValues = [(self._room(k, k), self._room(v, v)) for k, v in known]
+        self.layers: KeysValues = [(self._allocate(k, k), self._allocate(v, v)) for k, v in known]
 
     def layer(self, index: int, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
         if index == len(self.layers):  # shapes and devices are known only once a layer has run
-            self.layers.append((self._room(key), self._room(value)))
+            self.layers.append((self._allocate(key), self._allocate(value)))
         return self.layers[index]
 
-    def _room(self, like: Tensor, content: Tensor | None = None) -> Tensor:
-        room = like.new_empty(1, like.shape[1], self.slots, like.shape[3])
+    def _allocate(self, like: Tensor, content: Tensor | None = None) -> Tensor:
+        buffer = like.new_empty(1, like.shape[1], self.slots, like.shape[3])
         if content is not None:
-            room[:, :, : content.shape[2]] = content
-        return room
+            buffer[:, :, : content.shape[2]] = content
+        return buffer
 
 
 class Pack:
@@ -64,7 +64,7 @@ class Pack:
             top = len(block.keys)
             keys[:, :, top - len(block.nodes) : top] = key[:, :, here]
             values[:, :, top - len(block.nodes) : top] = value[:, :, here]
-            # Heads that share their keys go in as one long head, which makes larger products.
+            # Merge the query heads that share keys, since one large matrix product is faster.
             queries = query[:, :, here].reshape(1, key_heads, -1, query.shape[3])
             found = scaled_dot_product_attention(
                 queries, keys[:, :, :top], values[:, :, :top], attn_mask=mask, scale=scale

@@ -1,6 +1,6 @@
 """Whether a model can be packed: judged from its config, then tried against plain passes.
 
-A model that cannot take a tree fails in silence, so neither step is enough alone.
+A model that does not support token trees can give wrong scores with no error, so both are checked.
 """
 
 import random
@@ -47,7 +47,11 @@ def objection_in_trial(model: PreTrainedModel, context_length: int = 9) -> str |
         try:
             found, rows = packed.run(spans)
         except Exception as error:  # whatever an unknown architecture raises, plain passes work
-            return str(error) if isinstance(error, NotImplementedError) else "it takes no tree"
+            return (
+                str(error)
+                if isinstance(error, NotImplementedError)
+                else "it fails on packed prompts"
+            )
         for these, those in zip(rows, expected_rows, strict=True):
             a, b = found[these].float(), expected[those].float()
             if not (a - b).norm() <= TOLERANCE[model.dtype] * b.norm():

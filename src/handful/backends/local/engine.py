@@ -13,7 +13,7 @@ from torch import Tensor
 
 from handful.backends import identity
 from handful.backends.base import Backend, Identity
-from handful.backends.local import check, loading, onednn
+from handful.backends.local import check, devices, loading, onednn
 from handful.backends.local.allocator import keep_freed_memory
 from handful.backends.local.disk import DiskCache
 from handful.backends.local.fusion import fuse
@@ -82,7 +82,7 @@ class Engine(Backend):
         self.head = OutputLayer(self.model, self._lock)
         self._disk = DiskCache(cache) if cache else None
         self._plain = PlainRunner(self.model)
-        usual_pack, block_size = _pack_and_block(self.model.device)
+        usual_pack, block_size = devices.pack_and_block_sizes(self.model.device)
         self._packed = PackedRunner(self.model, pack_size or usual_pack, block_size)
         self._packs_up_to = check.longrope_threshold(config) or self.window
         self._unchecked_past = check.sliding_window(config)
@@ -98,9 +98,11 @@ class Engine(Backend):
 
     @functools.cached_property
     def identity(self) -> Identity:
-        # Weights loaded as float16 are rounded twice by the checksum, which changes some.
-        halved = self.dtype == "float16"
-        weights = loading.checksum_as_stored(self.name, self.revision) if halved else self.checksum
+        # The checksum rounds to bfloat16. Rounding to float16 first would change some values.
+        is_float16 = self.dtype == "float16"
+        weights = (
+            loading.checksum_as_stored(self.name, self.revision) if is_float16 else self.checksum
+        )
         tokenizer = identity.tokenizer_digest(self.tokenizer)
         return {"weights": weights, "configuration": self._settings, "tokenizer": tokenizer}
 
@@ -157,7 +159,7 @@ class Engine(Backend):
         return f"Engine({self.name!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._reload, ()  # a worker loads its own
+        return self._reload, ()  # an unpickled copy loads the weights again
 
 
 def _end_tokens(model: Any, tokenizer: Any) -> set[int]:
@@ -166,7 +168,7 @@ def _end_tokens(model: Any, tokenizer: Any) -> set[int]:
 
 
 def _spans(request: Request, pooling: bool) -> list[Span]:
-    """The prompt, then each longer continuation but for its last token, which predicts nothing."""
+    """The prompt, then each continuation of several tokens. Its last token needs no state."""
     prompt, end = request.prompt, len(request.prompt)
     if not prompt:
         raise HandfulError("A prompt needs at least one token.")
@@ -187,11 +189,3 @@ def _gather(request: Request, table: Tensor, span_rows: list[list[int]]) -> Tens
         return table[rows, 0]
     inner = table[prompt_rows, 1:]
     return torch.cat([table[rows, 0], inner[-1], inner.mean(dim=0)])
-
-
-def _pack_and_block(device: torch.device) -> tuple[int, int]:
-    """Tokens to a forward call, and to one attention call inside it."""
-    if device.type == "cuda":
-        free_gigabytes = torch.cuda.mem_get_info(device)[0] // 2**30
-        return 1024 * min(max(free_gigabytes, 1), 16), 1024
-    return (2048, 128) if device.type == "cpu" else (1024, 512)

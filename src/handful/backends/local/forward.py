@@ -1,4 +1,4 @@
-"""One call of the model, stopped short of its output head."""
+"""One call of the model that skips its output layer."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Equal forms of two common blocks that go through memory fewer times."""
+"""Faster versions of two common blocks: the same results, with fewer passes over memory."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +13,7 @@ _GATED_PARTS = {"gate_proj", "up_proj", "down_proj", "act_fn"}
 
 @torch.inference_mode()
 def fuse(model: Module) -> None:
-    """Swap in each quicker form that gives the block's own output on a sample."""
+    """Use the faster version of each block, if it gives the same output on a sample."""
     agrees: dict[type, bool] = {}
     for module in model.modules():
         if "forward" in vars(module):  # accelerate moves its tensors between devices there
@@ -27,7 +27,7 @@ def fuse(model: Module) -> None:
 
 
 def _quicker(module: Module) -> tuple[Callable[[Tensor], Tensor], Tensor] | None:
-    if type(module).__name__ == "NewGELUActivation":  # GPT-2's, spelt out in eight operations
+    if type(module).__name__ == "NewGELUActivation":  # GPT-2's GELU, in eight operations
         return partial(gelu, approximate="tanh"), torch.linspace(-5, 5, 99)
     parts = dict(module.named_children())
     if set(parts) == _GATED_PARTS and type(parts["act_fn"]).__name__.startswith("SiLU"):

@@ -28,7 +28,7 @@ class PlainRunner:
         tables: list[Tensor] = []
         rows: list[list[int]] = [[] for _ in spans]
         last, offset = Span((), 0), 0
-        # In falling order a sequence comes straight after one that extends it, if any does.
+        # In reverse sorted order a prefix follows a longer sequence, and can reuse its states.
         for i in sorted(range(len(spans)), key=spans.__getitem__, reverse=True):
             tokens, start = spans[i]
             if start < last.start or last.tokens[: len(tokens)] != tokens:
