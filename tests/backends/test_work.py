@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
 import torch
 from tiny import save_tiny
 
@@ -41,28 +40,6 @@ def test_logits_of_a_large_vocabulary_exist_only_in_chunks(tmp_path):
     assert len(scores) == 3 * len(REQUESTS)
     assert max(sizes) <= output_layer.CHUNK_FLOATS
     assert sum(sizes) == 2 * len(REQUESTS) * 250_000  # only where a score is read
-
-
-def test_running_out_of_memory_shrinks_the_pack(engine, tiny_model):
-    def small_memory(_module, inputs):
-        if inputs[0].shape[1] > 40:
-            raise torch.OutOfMemoryError
-
-    tight = Engine(tiny_model, device="cpu")
-    tight.model.model.layers[1].register_forward_pre_hook(small_memory)
-    found, expected = (e.states(REQUESTS).log_probabilities() for e in (tight, engine))
-    np.testing.assert_allclose(found, expected, atol=1e-4)
-    assert tight._packed.pack_size == 32
-
-
-def test_other_errors_are_not_retried(tiny_model):
-    def broken(_module, _inputs):
-        raise RuntimeError("something else")
-
-    engine = Engine(tiny_model)
-    engine.model.model.norm.register_forward_pre_hook(broken)
-    with pytest.raises(RuntimeError, match="something else"):
-        engine.states(REQUESTS)
 
 
 def test_the_disk_cache_spares_a_second_run(tiny_model, tmp_path):

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel
 
+from handful.backends.local.memory import is_out_of_memory
 from handful.backends.local.runners import PackedRunner, PlainRunner
 from handful.backends.local.tree import Span
 
@@ -47,6 +48,8 @@ def objection_in_trial(model: PreTrainedModel, context_length: int = 9) -> str |
         try:
             found, rows = packed.run(spans)
         except Exception as error:  # whatever an unknown architecture raises, plain passes work
+            if is_out_of_memory(error):  # this may pass, so it must not turn packing off for good
+                raise
             return (
                 str(error)
                 if isinstance(error, NotImplementedError)

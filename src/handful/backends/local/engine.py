@@ -13,7 +13,7 @@ from torch import Tensor
 
 from handful.backends import identity
 from handful.backends.base import Backend, Identity
-from handful.backends.local import check, devices, loading, onednn
+from handful.backends.local import check, devices, loading, memory, onednn
 from handful.backends.local.allocator import keep_freed_memory
 from handful.backends.local.disk import DiskCache
 from handful.backends.local.fusion import fuse
@@ -80,13 +80,14 @@ class Engine(Backend):
 
         self._lock = threading.RLock()  # a call hooks into the model and switches its attention
         self.head = OutputLayer(self.model, self._lock)
+        self._off_gpu: memory.Moved = []
         self._disk = DiskCache(cache) if cache else None
         self._plain = PlainRunner(self.model)
         usual_pack, block_size = devices.pack_and_block_sizes(self.model.device)
         self._packed = PackedRunner(self.model, pack_size or usual_pack, block_size)
         self._packs_up_to = check.longrope_threshold(config) or self.window
         self._unchecked_past = check.sliding_window(config)
-        with torch.inference_mode():
+        with torch.inference_mode(), memory.explain_out_of_memory(self.name, self.device):
             objection = check.objection_in_config(config) or check.objection_in_trial(self.model)
         if objection:
             self._stop_packing(0, objection)
@@ -113,7 +114,9 @@ class Engine(Backend):
 
     def states(self, requests: Sequence[Request], layers: Sequence[int] = ()) -> States:
         """Run the requests. `layers` are inner layers to read too, counted from 1."""
-        with self._lock, torch.inference_mode():
+        with self._lock, memory.explain_out_of_memory(self.name, self.device):
+            memory.move_back(self._off_gpu)
+            self._off_gpu = []
             if self._disk is None:
                 tables = self._tables(requests, layers)
             else:
@@ -121,6 +124,13 @@ class Engine(Backend):
                 tables = self._disk.fetch(scope, requests, lambda new: self._tables(new, layers))
         return States(self.head, requests, tables)
 
+    def free_gpu(self) -> None:
+        """Keep the weights in main memory until the next request, so others can use the GPU."""
+        with self._lock:
+            self._packed.contexts.clear()
+            self._off_gpu += memory.move_off_gpu(self.model)
+
+    @torch.inference_mode()
     def _tables(self, requests: Sequence[Request], layers: Sequence[int]) -> list[Tensor]:
         spans = [_spans(request, bool(layers)) for request in requests]
         by_runner: dict[PackedRunner | PlainRunner, list[int]] = {}
@@ -140,10 +150,10 @@ class Engine(Backend):
         # A sliding window can be thousands of tokens long, so it is tried only once it is crossed.
         window = self._unchecked_past
         if window is not None and window < length <= self._packs_up_to:
-            self._unchecked_past = None
             reach = min(window + window // 2, self._packs_up_to - 5)
             if objection := check.objection_in_trial(self.model, reach):
                 self._stop_packing(window, f"past {window} tokens {objection}")
+            self._unchecked_past = None  # only now, so that a check that failed to run is repeated
         return self._packed if length <= self._packs_up_to else self._plain
 
     def _stop_packing(self, length: int, reason: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from huggingface_hub import errors as hub
 
+from handful.backends.local.memory import is_out_of_memory
 from handful.core.errors import HandfulError
 
 
@@ -46,4 +47,6 @@ def _diagnose(name: str, error: BaseException) -> str:
             "is not on this machine, and the Hugging Face Hub is unreachable. Check the "
             "connection and HF_HUB_OFFLINE, or give a folder that holds the model."
         )
+    if is_out_of_memory(error):
+        return "does not fit in memory. Use a smaller model, or bfloat16 in place of float32."
     return f"could not be loaded: {detail}"

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from handful.backends.local import memory
 from handful.backends.local.attention import Pack, Stack, tree_attention
 from handful.backends.local.contexts import ContextCache
 from handful.backends.local.forward import forward
@@ -50,26 +51,38 @@ class PackedRunner:
     def run(self, spans: Sequence[Span], layers: Sequence[int] = ()) -> Result:
         tree = Tree(spans)
         wanted = sorted({node for nodes in tree.reads for node in nodes})
-        while True:
-            try:
-                table = self._run(tree, wanted, layers)
-                break
-            except (MemoryError, RuntimeError) as error:
-                if not _is_out_of_memory(error) or self.pack_size == 1:
-                    raise
-            self._shrink()  # outside the handler, whose traceback holds on to the tensors
+        table = self._run_in_packs_that_fit(tree, wanted, layers)
         row = {node: i for i, node in enumerate(wanted)}
         return table, [[row[node] for node in nodes] for nodes in tree.reads]
 
-    def _run(self, tree: Tree, wanted: list[int], layers: Sequence[int]) -> Tensor:
-        block_size = min(self.block_size, self.pack_size)
+    def _run_in_packs_that_fit(
+        self, tree: Tree, wanted: list[int], layers: Sequence[int]
+    ) -> Tensor:
+        """Halve the pack while memory runs out. Keep the smaller size only if it helped."""
+        size = self.pack_size
+        while True:
+            try:
+                table = self._run(tree, wanted, layers, size)
+            except (MemoryError, RuntimeError) as error:
+                if not memory.is_out_of_memory(error) or size == 1:
+                    raise
+            else:
+                self.pack_size = size
+                return table
+            # This is outside the handler, because its traceback keeps the tensors alive.
+            size //= 2
+            self.contexts.clear()
+            memory.empty_cache(self.model.device)
+
+    def _run(self, tree: Tree, wanted: list[int], layers: Sequence[int], pack_size: int) -> Tensor:
+        block_size = min(self.block_size, pack_size)
         done, known = self.contexts.longest_prefix(tree.trunk)
         stack = Stack(max(tree.depth) + block_size, known)
         depth, end = torch.tensor(tree.depth), torch.tensor(tree.end)
         blocks = tree.blocks(done, block_size)
         # Packs of even size, since a small last one would run the matrix products slowly.
         block_count = -(-(len(tree) - done) // block_size)
-        pack_count = -(-block_count // (self.pack_size // block_size))
+        pack_count = -(-block_count // (pack_size // block_size))
         tables = []
         with tree_attention(self.model):
             while some := list(islice(blocks, -(-block_count // pack_count))):
@@ -90,17 +103,3 @@ class PackedRunner:
                 self.tokens_run += stop - start
         self.contexts.keep(tree.trunk, stack.layers)
         return torch.cat(tables)
-
-    def _shrink(self) -> None:
-        self.pack_size //= 2
-        self.contexts.clear()
-        if torch.cuda.is_available():
-            torch.cuda.empty_cache()
-
-
-def _is_out_of_memory(error: BaseException) -> bool:
-    # Only CUDA has an exception of its own for this; the CPU and MPS allocators say it in words.
-    words = ("out of memory", "can't allocate memory", "not enough memory")
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
-        phrase in str(error) for phrase in words
-    )
