@@ -12,6 +12,8 @@ from handful.backends.base import Identity
 from handful.backends.local import onednn
 from handful.backends.local.load_errors import explained
 from handful.backends.local.loading import no_loading_bar
+from handful.backends.local.memory import limit_mps_cache
+from handful.backends.local.weights import LOAD_OPTIONS, require_encoder_loaded
 
 
 class Encoder:
@@ -60,11 +62,21 @@ class Encoders:
 
 
 def load_encoder(name: str, device: str, revision: str | None = None) -> Any:
-    """A fresh sentence-transformers model."""
+    """A newly loaded sentence-transformers model, which nothing else shares."""
     from sentence_transformers import SentenceTransformer  # slow to import, and often not needed
 
     with explained(name), no_loading_bar(name):
-        return SentenceTransformer(name, device=device, revision=revision).eval()
+        model = SentenceTransformer(
+            name,
+            device="cpu",
+            revision=revision,
+            trust_remote_code=False,
+            model_kwargs=dict(LOAD_OPTIONS),
+        )
+        require_encoder_loaded(name, model)  # before the move, which may replace the weights
+        model.to(device)
+    limit_mps_cache(model, model.device)
+    return model.eval()
 
 
 def shared_encoder(name: str, device: str, revision: str | None = None) -> Encoder:
@@ -78,5 +90,5 @@ def embed(name: str, texts: Sequence[str], device: str = "cpu") -> np.ndarray:
 
 
 @lru_cache(maxsize=3)
-def _cached(name: str, device: str, revision: str | None, _stamps: tuple[int, ...]) -> Encoder:
+def _cached(name: str, device: str, revision: str | None, _file_times: tuple[int, ...]) -> Encoder:
     return Encoder(name, device, revision)

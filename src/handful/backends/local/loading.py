@@ -14,6 +14,8 @@ from transformers.utils import logging as transformers_logging
 from handful.backends.identity import checksum
 from handful.backends.local.devices import choose_device, choose_dtype, placement
 from handful.backends.local.load_errors import explained
+from handful.backends.local.memory import limit_mps_cache
+from handful.backends.local.weights import LOAD_OPTIONS, require_loaded
 from handful.core.errors import HandfulError
 
 NO_LIMIT = 2**20  # the window of a model that names none, such as a recurrent one
@@ -25,18 +27,24 @@ def load(
     """The model, ready for inference, and its tokenizer."""
     place = choose_device(device)
     precision = choose_dtype(dtype, place)
-    options = {"revision": revision, "trust_remote_code": False}
     with explained(name):
-        config = AutoConfig.from_pretrained(name, **options)
+        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
         _require_causal(name, config)
-        tokenizer = AutoTokenizer.from_pretrained(name, **options)
-        if not tokenizer.encode("a", add_special_tokens=False):
-            raise HandfulError(f"The model {name!r} comes without a tokenizer. Save one beside it.")
-        with no_loading_bar(name):
-            model = AutoModelForCausalLM.from_pretrained(
-                name, dtype=precision, **options, **placement(place)
-            )
+        tokenizer = load_tokenizer(name, revision)
+        options = placement(place) | _attention_options(config)
+        model = _load_weights(name, revision, dtype=precision, **options)
+    limit_mps_cache(model, place)
     return model.eval(), tokenizer
+
+
+def load_tokenizer(name: str, revision: str | None = None) -> Any:
+    # Mistral's own tokenizer class lists no added tokens and has no chat template.
+    tokenizer = AutoTokenizer.from_pretrained(
+        name, revision=revision, trust_remote_code=False, mistral_format=False
+    )
+    if not tokenizer.encode("a", add_special_tokens=False):
+        raise HandfulError(f"The model {name!r} comes without a tokenizer. Save one beside it.")
+    return tokenizer
 
 
 def window_of(config: Any) -> int:
@@ -46,9 +54,28 @@ def window_of(config: Any) -> int:
 
 def checksum_as_stored(name: str, revision: str | None) -> str:
     """The checksum of the weights in their own precision. The file is mapped, not read whole."""
-    with explained(name), no_loading_bar(name):
-        options = {"revision": revision, "trust_remote_code": False}
-        return checksum(AutoModelForCausalLM.from_pretrained(name, dtype="auto", **options))
+    with explained(name):
+        return checksum(_load_weights(name, revision, dtype="auto"))
+
+
+def _load_weights(name: str, revision: str | None, **options: Any) -> Any:
+    with no_loading_bar(name):
+        model, report = AutoModelForCausalLM.from_pretrained(
+            name,
+            revision=revision,
+            trust_remote_code=False,
+            output_loading_info=True,
+            **LOAD_OPTIONS,
+            **options,
+        )
+    require_loaded(name, report)
+    return model
+
+
+def _attention_options(config: Any) -> dict[str, Any]:
+    """Gemma 2 caps its attention scores. PyTorch's fused attention cannot, so use the eager one."""
+    capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
+    return {"attn_implementation": "eager"} if capped else {}
 
 
 def _require_causal(name: str, config: Any) -> None:
