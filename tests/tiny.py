@@ -29,9 +29,19 @@ ARCHITECTURES = {
     "llama": SMALL,
     "qwen2": SMALL | SLIDING | {"use_sliding_window": True},
     "mistral": SMALL | {"sliding_window": WINDOW},
-    "gemma2": SMALL | SLIDING | {"final_logit_softcapping": 3.0},
+    "gemma2": SMALL | SLIDING | {"final_logit_softcapping": 3.0, "attn_logit_softcapping": 0.2},
     "gemma3_text": SMALL | SLIDING,
+    "gemma3n_text": SMALL
+    | SLIDING
+    | {
+        "num_kv_shared_layers": 0,
+        "vocab_size_per_layer_input": 400,
+        "hidden_size_per_layer_input": 8,
+        "laurel_rank": 4,
+        "activation_sparsity_pattern": [0.0, 0.0],
+    },
     "granite": SMALL | {"logits_scaling": 4.0},
+    "gpt_oss": SMALL | SLIDING | {"num_local_experts": 2, "num_experts_per_tok": 2},
     "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "initializer_range": 0.2},
     "gpt_neo": {
         "hidden_size": 32,

@@ -50,7 +50,13 @@ class Pack:
         self._plans: dict[tuple[Any, ...], list[tuple[Tensor, Tensor]]] = {}
 
     def attend(
-        self, query: Tensor, key: Tensor, value: Tensor, scale: float | None, window: int | None
+        self,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        scale: float | None,
+        window: int | None,
+        softcap: float | None = None,
     ) -> Tensor:
         """[1, heads, tokens, size] each -> [1, tokens, heads, size]."""
         keys, values = self.stack.layer(self.layers_seen, key, value)
@@ -66,9 +72,7 @@ class Pack:
             values[:, :, top - len(block.nodes) : top] = value[:, :, here]
             # Merge the query heads that share keys, since one large matrix product is faster.
             queries = query[:, :, here].reshape(1, key_heads, -1, query.shape[3])
-            found = scaled_dot_product_attention(
-                queries, keys[:, :, :top], values[:, :, :top], attn_mask=mask, scale=scale
-            )
+            found = _attention(queries, keys[:, :, :top], values[:, :, :top], mask, scale, softcap)
             output[:, here] = found.reshape(1, heads, len(block.nodes), -1).transpose(1, 2)
             if block.kept and block.kept[-1] != block.kept_at + len(kept) - 1:
                 for stack in (keys, values):
@@ -97,6 +101,16 @@ class Pack:
         return torch.where(visible, 0.0, -torch.inf)
 
 
+def _attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scale: float | None, cap: float | None
+) -> Tensor:
+    if cap is None:
+        return scaled_dot_product_attention(query, key, value, attn_mask=mask, scale=scale)
+    scores = query @ key.mT * (query.shape[3] ** -0.5 if scale is None else scale)
+    scores = cap * torch.tanh(scores / cap) + mask
+    return scores.softmax(dim=-1, dtype=torch.float32).to(value) @ value
+
+
 def _tree_attention(
     _module: torch.nn.Module,
     query: Tensor,
@@ -107,11 +121,22 @@ def _tree_attention(
     pack: Pack,
     scaling: float | None = None,
     sliding_window: int | None = None,
-    **_others: Any,  # whether these matter is for the self-check to find
+    softcap: float | None = None,
+    **others: Any,
 ) -> tuple[Tensor, None]:
     if attention_mask is not None:
         raise NotImplementedError("the model builds an attention mask of its own")
-    return pack.attend(query, key, value, scaling, sliding_window), None
+    # In half precision the self-check can miss a small change in the scores, so do not rely on it.
+    if unknown := [name for name, argument in others.items() if _can_change_scores(argument)]:
+        raise NotImplementedError(f"its attention takes {', '.join(unknown)}, which is unsupported")
+    return pack.attend(query, key, value, scaling, sliding_window, softcap=softcap), None
+
+
+def _can_change_scores(argument: object) -> bool:
+    """True of real numbers, such as biases and sinks. Flags and positions are whole numbers."""
+    if isinstance(argument, Tensor):
+        return argument.is_floating_point()
+    return isinstance(argument, float) and argument != 0  # dropout is 0.0 outside training
 
 
 @contextmanager
