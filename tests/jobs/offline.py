@@ -57,7 +57,7 @@ def two_nodes() -> Iterator:
         cluster = Cluster()
         for _ in range(2):
             cluster.add_node(num_cpus=1, include_dashboard=False)
-    try:
-        yield cluster
-    finally:
-        cluster.shutdown()
+        try:
+            yield cluster
+        finally:
+            cluster.shutdown()

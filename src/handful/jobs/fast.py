@@ -1,9 +1,9 @@
-"""`--fast`: the language model labels a sample, and a small student of it labels the rest."""
+"""`--fast`: the language model labels a sample, and a model trained on it labels the rest."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from handful.core.rows import Row, text_of
 from handful.heads.student import ENCODER, FOLDS, Student, distil
 from handful.jobs.checkpoint import Checkpoint, answer_key
 from handful.jobs.job import CHUNK_ROWS, Dispatch, sample_rows
-from handful.jobs.labeller import Answer, Answers, Labeller
+from handful.jobs.labeller import Answer, Answers, Labeller, Movable
 from handful.jobs.listener import Listener
 from handful.jobs.messages import report_student
 from handful.jobs.options import FAST_DEFER, Fast
@@ -23,12 +23,12 @@ from handful.tables.examples import Label
 
 TEACHER, STUDENT = "language model", "embedding model"
 
-# An unfinished job that was begun with these as the defaults goes on with them.
+# Earlier defaults. An unfinished job that started with them resumes with them.
 FORMER_ENCODER, FORMER_DEFER = "sentence-transformers/all-MiniLM-L6-v2", 0.1
 
 
 class TeacherSample:
-    """The teacher's answers for a sample. They go in the checkpoint, so this too resumes."""
+    """The teacher's answers for a sample. They are checkpointed, so sampling can resume."""
 
     def __init__(self, teacher: Labeller, sample: Sequence[Row], checkpoint: Checkpoint) -> None:
         self._teacher, self._checkpoint = teacher, checkpoint
@@ -47,7 +47,7 @@ class TeacherSample:
 
     def matches_checkpoint(self, encoder: str, defer: float) -> bool:
         """Whether the checkpoint's last run had this sample and these settings."""
-        possible = [_fingerprint(encoder, defer, alone, self.rows) for alone in (False, True)]
+        possible = [_fingerprint(encoder, defer, flag, self.rows) for flag in (False, True)]
         return self._checkpoint.fact("labeller") in possible
 
     def labeller(
@@ -94,7 +94,7 @@ def distilled(
 class FastLabeller:
     teacher: Labeller
     teacher_fingerprint: str
-    known: Answers  # the teacher's sample
+    known: Answers  # the teacher's answers for the sample
     student: Student | None  # None if the sample is the whole input, or too small to learn from
     defer: float
     device: str | None
@@ -109,25 +109,36 @@ class FastLabeller:
     def fingerprint(self) -> str:
         return _fingerprint(self.encoder, self.defer, self.student is None, self.known)
 
+    def for_device(self, device: str) -> Self:
+        teacher = self.teacher
+        moved = teacher.for_device(device) if isinstance(teacher, Movable) else teacher
+        return replace(self, teacher=moved, device=device)
+
+    def free_gpu(self) -> None:
+        if isinstance(self.teacher, Movable):
+            self.teacher.free_gpu()
+
     def answer(self, rows: Sequence[Row]) -> list[Answer]:
         keys = (answer_key(self.teacher_fingerprint, row) for row in rows)
         by_teacher = {i: self.known[key] for i, key in enumerate(keys) if key in self.known}
-        sure: dict[int, Answer] = {}
+        by_student: dict[int, Answer] = {}
         if self.student is not None:
             guesses = self.student.probabilities(vectors(rows, self.encoder, self.device)).tolist()
             for i, guess in enumerate(guesses):
                 if i not in by_teacher and max(guess) >= self.student.threshold:
-                    sure[i] = Answer(guess, extras=[STUDENT])
-        if unsure := [i for i in range(len(rows)) if i not in by_teacher and i not in sure]:
+                    by_student[i] = Answer(guess, extras=[STUDENT])
+        if deferred := [i for i in range(len(rows)) if i not in by_teacher and i not in by_student]:
             by_teacher.update(
-                zip(unsure, self.teacher.answer([rows[i] for i in unsure]), strict=True)
+                zip(deferred, self.teacher.answer([rows[i] for i in deferred]), strict=True)
             )
-        return [sure.get(i) or by_teacher[i]._replace(extras=[TEACHER]) for i in range(len(rows))]
+        return [
+            by_student.get(i) or by_teacher[i]._replace(extras=[TEACHER]) for i in range(len(rows))
+        ]
 
 
 def vectors(rows: Sequence[Row], encoder: str, device: str | None) -> np.ndarray:
     return embed(encoder, [text_of(row) for row in rows], str(choose_device(device)))
 
 
-def _fingerprint(encoder: str, defer: float, alone: bool, sample: Iterable[bytes]) -> str:
-    return digest(["fast", encoder, defer, alone, sorted(key.hex() for key in sample)])
+def _fingerprint(encoder: str, defer: float, no_student: bool, sample: Iterable[bytes]) -> str:
+    return digest(["fast", encoder, defer, no_student, sorted(key.hex() for key in sample)])

@@ -1,10 +1,10 @@
-"""What a job asks of whoever answers its rows."""
+"""The `Labeller` protocol that jobs use, and its adapter for a fitted classifier."""
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, runtime_checkable
 
 from handful.core.labels import choose
 from handful.core.rows import Row
@@ -43,6 +43,21 @@ class Labeller(Protocol):
     def answer(self, rows: Sequence[Row]) -> list[Answer]: ...
 
 
+@runtime_checkable
+class Movable(Labeller, Protocol):
+    """A labeller whose model a cluster can put on each worker's device."""
+
+    @property
+    def device(self) -> str | None:
+        """The device that the user asked for, if any."""
+
+    def for_device(self, device: str) -> Labeller:
+        """A copy that loads its model on this device when it is unpickled."""
+
+    def free_gpu(self) -> None:
+        """Give up this process's GPU memory until the next `answer`."""
+
+
 Chunk = dict[bytes, Row]  # by each row's key in the checkpoint
 Answers = dict[bytes, Answer]
 
@@ -55,11 +70,12 @@ def answer_here(labeller: Labeller, chunks: Iterable[Chunk]) -> Iterator[Answers
 
 @dataclass
 class ClassifierLabeller:
-    """A fitted classifier as a labeller. An unpickled copy loads on the best device there."""
+    """A fitted classifier as a labeller."""
 
     classifier: "FewShotClassifier"
     extra_columns: Sequence[str] = ()
-    _warm: bool = field(default=False, init=False)
+    load_on: str | None = None  # the device of an unpickled copy; by default the best one there
+    _cache_is_warm: bool = field(default=False, init=False)
 
     @property
     def classes(self) -> Sequence[Label]:
@@ -74,13 +90,26 @@ class ClassifierLabeller:
         return version1_fingerprint(self.classifier._pipeline)
 
     def answer(self, rows: Sequence[Row]) -> list[Answer]:
-        if not self._warm:
+        if not self._cache_is_warm:
             # Warm the prompt cache first, so that resumed and uninterrupted runs round alike.
             self.classifier.answer([dict.fromkeys(self.classifier.fields_, "a")])
-            self._warm = True
+            self._cache_is_warm = True
         found = self.classifier.answer(rows)
         self.classifier._notify(found.notices)
         return list(map(Answer, found.probabilities.tolist(), found.truncated.tolist()))
+
+    @property
+    def device(self) -> str | None:
+        return self.classifier.device
+
+    def for_device(self, device: str) -> Self:
+        return replace(self, load_on=device)
+
+    def free_gpu(self) -> None:
+        from handful.backends.local import Engine
+
+        if isinstance(engine := self.classifier.engine_, Engine):
+            engine.free_gpu()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the saved folder's files, which name the model and hold none of its weights."""
@@ -89,14 +118,14 @@ class ClassifierLabeller:
             self.classifier.save(folder)
             paths = filter(Path.is_file, folder.rglob("*"))
             files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-        return _unpack, (files,)
+        return _unpack, (files, self.load_on)
 
 
-def _unpack(files: dict[str, bytes]) -> ClassifierLabeller:
+def _unpack(files: dict[str, bytes], device: str | None = None) -> ClassifierLabeller:
     from handful.classifier import FewShotClassifier
 
     with tempfile.TemporaryDirectory() as folder:
         for name, content in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(content)
-        return ClassifierLabeller(FewShotClassifier.load(folder))
+        return ClassifierLabeller(FewShotClassifier.load(folder, device=device))
