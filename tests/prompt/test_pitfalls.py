@@ -119,6 +119,32 @@ def test_a_chat_template_with_no_system_role_keeps_the_instruction(tmp_path):
     assert prompt.startswith("<|im_start|>user\nSort.\n\nText: ")
 
 
+@pytest.mark.parametrize("where", ["loop.last", "true"], ids=["last turn", "every turn"])
+def test_an_instruction_that_the_template_moves_is_shown_once(where, tmp_path):
+    template = (
+        "{% for m in messages if m.role != 'system' %}<|im_start|>{{ m.role }}\n"
+        f"{{% if {where} and m.role == 'user' and messages[0].role == 'system' %}}"
+        "{{ messages[0].content }} {% endif %}{{ m.content }}<|im_end|>\n{% endfor %}"
+        "<|im_start|>assistant\n"
+    )
+    model = save_tiny(tmp_path, tokenizer=make_tokenizer(chat_template=template))
+    prompt = fit(model, chat=True, instruction="Sort.").explain("a film").prompt
+    assert prompt.startswith("<|im_start|>user\nSort.\n\nText: ")
+    assert prompt.count("Sort.") == 1
+
+
+@pytest.mark.parametrize("ask", ["<|im_start|>assistant", ""], ids=["short", "none"])
+def test_labels_are_scored_where_shown_answers_stand(ask, tmp_path):
+    template = (
+        "{% for m in messages %}<|im_start|>{{ m.role }}"
+        "{% if m.role == 'assistant' %} final{% endif %}<s>{{ m.content }}<|im_end|>{% endfor %}"
+    )
+    model = save_tiny(tmp_path, tokenizer=make_tokenizer(chat_template=template + ask))
+    clf = fit(model, chat=True)
+    prompt = assert_whole_string_scores(clf, clf.classes_).prompt
+    assert prompt.endswith("Label:<|im_end|><|im_start|>assistant final<s>")
+
+
 def test_chat_without_a_chat_template(tmp_path):
     with pytest.raises(HandfulError, match="no chat template"):
         fit(save_tiny(tmp_path, tokenizer=make_tokenizer(chat_template=None)), chat=True)

@@ -10,7 +10,7 @@ from jinja2 import TemplateError
 from handful.core.errors import HandfulError
 from handful.prompt.tokens import Tokeniser
 
-# Some chat templates print today's date, which would change a classifier's answers overnight.
+# Some chat templates print today's date, which would change the answers from day to day.
 FROZEN_DATE = datetime(2025, 1, 1)
 _DATE_STAND_IN = "{% macro strftime_now(format) %}\x01{{ format }}\x01{% endmacro %}"
 _SYSTEM, _USER, _ASSISTANT = (f"\x00{role}\x00" for role in ("system", "user", "assistant"))
@@ -24,7 +24,7 @@ class Frame:
     turn: str
     gap: str
     ask: str
-    stop: str  # what tells that an answer is over
+    stop: str  # the text that ends an answer
     chat: bool
 
     @classmethod
@@ -42,15 +42,16 @@ class Frame:
             )
         turns = [("user", _USER), ("assistant", _ASSISTANT), ("user", _USER)]
         text = _render(tokenizer, [("system", _SYSTEM), *turns]) if instruction else ""
-        if _SYSTEM not in text:  # with no system role, the instruction opens the first turn
+        # Some templates have no system role, and some move its text to a later turn, where every
+        # example would repeat it. With those, the instruction opens the first turn.
+        if _SYSTEM not in text or _SYSTEM in text.partition(_USER)[2]:
             first = f"{_SYSTEM}\n\n{_USER}" if instruction else _USER
             text = _render(tokenizer, [("user", first), *turns[1:]])
         parts = re.split(f"{_USER}|{_ASSISTANT}", tokeniser.trust(text))
         if len(parts) != 4:
             raise HandfulError("This model's chat template cannot hold examples. Leave chat off.")
-        if parts[3].rstrip().endswith("<think>"):  # a template that always opens a thought
-            parts[3] += tokeniser.trust("\n</think>\n\n")
         opening, turn, gap, ask = (part.replace(_SYSTEM, instruction or "") for part in parts)
+        ask = _up_to_answer(tokeniser, turn, ask)
         return cls(opening, turn, gap, ask, tokeniser.first_control(gap), chat=True)
 
     def shown(self, question: str, answer: str) -> str:
@@ -61,6 +62,15 @@ class Frame:
 
     def _trimmed(self, question: str) -> str:
         return question.rstrip() if self.chat else question
+
+
+def _up_to_answer(tokeniser: Tokeniser, turn: str, ask: str) -> str:
+    """Extend the generation prompt, if need be, so that the answer comes straight after it."""
+    if turn.startswith(ask):  # shown answers have more before them, such as gpt-oss's channel
+        return turn
+    if ask.rstrip().endswith("<think>"):  # the template always starts a reasoning block
+        return ask + tokeniser.trust("\n</think>\n\n")
+    return ask
 
 
 def _render(tokenizer: Any, turns: list[tuple[str, str]]) -> str:
