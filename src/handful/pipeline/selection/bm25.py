@@ -1,22 +1,30 @@
 """The most similar examples by BM25."""
 
-import re
+import unicodedata
 from collections.abc import Sequence, Set
+from itertools import pairwise
 
 import bm25s
 import numpy as np
+import regex
 
 from handful.core.rows import Row, text_of
 from handful.pipeline.selection.base import Selector, best
 from handful.pipeline.task import Task
 
-# Chinese and Japanese have no spaces, so each of their characters counts as a word.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+_CJK = r"[\u3040-\u30ff\u3400-\u9fff]"
+_THAI_LIKE = r"[\p{Line_Break=Complex_Context}&&\p{L}]"  # also Lao, Khmer and Burmese
+_MARK = r"[\p{Mn}\p{Mc}]"  # accents and vowel signs, which belong to the letter before them
+_LETTER = rf"[[\p{{L}}\p{{N}}_]--{_CJK}--{_THAI_LIKE}]"
+
+_WORD = regex.compile(
+    rf"{_CJK}|(?P<unspaced>{_THAI_LIKE}{_MARK}*)+|(?:{_LETTER}{_MARK}*)+", regex.VERSION1
+)
+_INVISIBLE = regex.compile(r"[\u200d\p{Variation_Selector}]")  # these change only a letter's look
 
 
 class Index:
-    """Lucene's BM25 over lower-cased words. No stop words go: they tell questions apart."""
+    """Lucene's BM25 over lower-cased words. Stop words are kept: who and where matter."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._size = len(texts)
@@ -41,4 +49,8 @@ class BM25(Selector):
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
+    """In scripts with no spaces, a word is one CJK character, or two adjacent Thai-like letters."""
+    words: list[str] = []
+    for found in _WORD.finditer(unicodedata.normalize("NFC", _INVISIBLE.sub("", text).lower())):
+        words += [a + b for a, b in pairwise(found.captures("unspaced"))] or [found[0]]
+    return words
