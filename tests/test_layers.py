@@ -15,6 +15,7 @@ LIBRARY = MIDDLE | {"classifier", "generation", "tables", "jobs"}
 MAY_IMPORT = {
     "core": set(),
     "tables": {"core"},
+    "shares": {"core", "tables"},
     "prompt": {"core"},
     "backends": {"core"},
     "heads": {"core"},
@@ -27,7 +28,7 @@ MAY_IMPORT = {
     "evaluation": LIBRARY,
     "server": LIBRARY,
     "bench": LIBRARY | {"evaluation"},
-    "cli": LIBRARY | {"evaluation", "server", "bench"},
+    "cli": LIBRARY | {"evaluation", "shares", "server", "bench"},
     "_released": LIBRARY,
 }
 FILES = [path for path in SOURCE.rglob("*.py") if not path.match("handful/__*__.py")]
@@ -70,7 +71,9 @@ def test_the_real_code_uses_no_released_path():
 
 
 def test_the_array_layers_load_no_torch():
-    files = [path for path in FILES if layer_of(path) in ("core", "heads", "prompt", "tables")]
+    files = [
+        path for path in FILES if layer_of(path) in ("core", "heads", "prompt", "tables", "shares")
+    ]
     modules = [".".join(path.relative_to(SOURCE.parent).with_suffix("").parts) for path in files]
     script = f"import sys, {', '.join(modules)}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -47,6 +47,13 @@ from handful.jobs.workspace import is_stream
     help="Also write the N least sure texts, to label and pass back as --examples.",
 )
 @Heading.OUTPUT.option("--review-file", type=NEW_FILE, help="[default: out.review.csv for out.csv]")
+@Heading.OUTPUT.option(
+    "--audit",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Also write N random rows, to label and pass to `handful shares`.",
+)
+@Heading.OUTPUT.option("--audit-file", type=NEW_FILE, help="[default: out.audit.csv for out.csv]")
 @Heading.SPEED.option(
     "--fast",
     is_flag=True,
@@ -107,6 +114,8 @@ def command(path: Path, output: str | None, **flags: Any) -> None:
     options = OutputOptions(**_take(flags, *_OUTPUT_FLAGS))
     if options.review_file is not None and not options.review:
         raise HandfulError("--review-file needs --review N, the number of rows to put in it.")
+    if options.audit_file is not None and not options.audit:
+        raise HandfulError("--audit-file needs --audit N, the number of rows to put in it.")
     fast = _fast(**_take(flags, "fast", "fast_sample", "fast_defer", "fast_encoder"))
     runner = _runner(**_take(flags, "ray", "ray_workers", "ray_gpus"))
     try:
@@ -120,7 +129,15 @@ def command(path: Path, output: str | None, **flags: Any) -> None:
         raise SystemExit(130) from None
 
 
-_OUTPUT_FLAGS = ("style", "probabilities", "min_confidence", "review", "review_file")
+_OUTPUT_FLAGS = (
+    "style",
+    "probabilities",
+    "min_confidence",
+    "review",
+    "review_file",
+    "audit",
+    "audit_file",
+)
 
 
 def _take(flags: dict[str, Any], *names: str) -> dict[str, Any]:

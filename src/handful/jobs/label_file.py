@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from handful.core.errors import HandfulError
 from handful.core.rows import Row
+from handful.jobs.audit import Audit
 from handful.jobs.destination import Destination
 from handful.jobs.fitting import fit_classifier, load_classifier
 from handful.jobs.job import CHUNK_ROWS, Dispatch, Job
@@ -63,11 +64,13 @@ def label_file(
     target = output_path(output, [source, *paths])
     table = read_table(source, layout, columns, listener)
     destination = Destination.of(table, target, options.style)
-    review_file = None
+    review_file = audit_file = None
     if options.review:
         review_file = SideFile.of(
             "review", options.review_file, target, destination, options.review
         )
+    if options.audit:
+        audit_file = SideFile.of("audit", options.audit_file, target, destination, options.audit)
     with open_workspace(target) as workspace:
         if classifier is None:
             fitted, fields, known = _fit(
@@ -91,11 +94,16 @@ def label_file(
         _answer(job, written, runner, chunk_rows, listener)
         review = Review(options.review or 0, list(fields.columns), labeller.classes, known)
         results = review.watch(job.results()) if options.review else job.results()
+        if audit_file:
+            audit = Audit(options.audit or 0, fields, seed=labeller.fingerprint())
+            results = audit.watch(results)
         with workspace.drafting(target) as draft:
             tally = written.write(draft, destination, results)
         report_tally(tally, table, str(target or "standard output"), listener)
         if review_file:
             _write_review(review, review_file, workspace, listener)
+        if audit_file:
+            _write_audit(audit, audit_file, target, workspace, listener)
     return tally
 
 
@@ -153,4 +161,16 @@ def _write_review(review: Review, file: SideFile, workspace: Workspace, listener
     listener.say(
         f"Wrote the {len(review):,} least sure texts to {path}. "
         f"Fill in its 'label' column, then add: --examples {path}"
+    )
+
+
+def _write_audit(
+    audit: Audit, file: SideFile, output: Path | None, workspace: Workspace, listener: Listener
+) -> None:
+    path = file.free_path()
+    with workspace.drafting(path) as draft:
+        audit.write(draft, file.writer)
+    listener.say(
+        f"Wrote {len(audit):,} random rows to {path}. Fill in its 'label' column from the top, "
+        f"then run: handful shares {output or 'OUTPUT'} --audit {path}"
     )

@@ -21,6 +21,8 @@ class OutputOptions:
     min_confidence: float = 0.0  # leave rows under it unlabelled
     review: int | None = None  # also write this many rows for a person to label
     review_file: PathLike | None = None  # by default, beside the output
+    audit: int | None = None  # also write this many random rows, for `handful shares`
+    audit_file: PathLike | None = None  # by default, beside the output
 
 
 @dataclass(frozen=True)

@@ -96,16 +96,16 @@ def _merge_spellings(labels: list[Label], classes: Sequence[Label]) -> list[Labe
     """Make one class of labels that differ only in case, spacing, a full stop, ".0" or type."""
     spellings: dict[str, Counter[Label]] = defaultdict(Counter)
     for label in labels:
-        spellings[_key(label)][label] += 1
+        spellings[label_key(label)][label] += 1
     chosen = {key: _best_spelling(counts) for key, counts in spellings.items()}
     if len(set(map(type, chosen.values()))) > 1:  # classes must be sortable
         chosen = {key: str(label) for key, label in chosen.items()}
-    chosen |= {_key(label): label for label in classes}
+    chosen |= {label_key(label): label for label in classes}
     for key, counts in spellings.items():
         if len(written := dict.fromkeys(map(str, counts))) > 1:
             variants = listing([repr(spelling) for spelling in written])
             _warn(f"The labels {variants} are taken as one class, {chosen[key]!r}.")
-    return [chosen[_key(label)] for label in labels]
+    return [chosen[label_key(label)] for label in labels]
 
 
 def _best_spelling(counts: Counter[Label]) -> Label:
@@ -118,7 +118,7 @@ def _best_spelling(counts: Counter[Label]) -> Label:
     return " ".join(label.split()) if isinstance(label, str) else label
 
 
-def _key(label: Label) -> str:
+def label_key(label: Label) -> str:
     text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
     if whole := _WHOLE_FLOAT.fullmatch(text):
         return whole[1]

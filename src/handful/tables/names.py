@@ -22,6 +22,9 @@ HEADER_WORDS = TEXT_NAMES | LABEL_NAMES | {
 PREDICTED = "predicted_label"
 CONFIDENCE = "confidence"
 SUGGESTED = "suggested_label"  # marks a review file
+ROW = "row"  # of a review or audit file: the line or row of the input
+SOURCE = "label_source"  # who gave a row its label
+PERSON = "person"  # a value of that column
 
 
 def words(name: str) -> list[str]:

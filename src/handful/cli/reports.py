@@ -1,0 +1,45 @@
+"""How `eval` and `shares` hand over a result: as tables, as JSON, and as a web page."""
+
+import json
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from handful.cli.console import say, show
+from handful.cli.headings import Heading
+from handful.cli.values import NEW_FILE
+from handful.core.errors import HandfulError
+from handful.jobs.paths import check_paths
+from handful.jobs.workspace import open_workspace
+
+
+def report_option(help: str) -> Callable[..., Any]:
+    return Heading.EVERYDAY.option("--report", type=NEW_FILE, metavar="FILE.html", help=help)
+
+
+def check_report(report: str | None, sources: Sequence[Path]) -> Path | None:
+    """The page's path, if one was asked for. Refuses a result that would have nowhere to go."""
+    check_paths(sources, report, "--report")
+    page = None if report is None else Path(report)
+    if page and page.suffix.lower() not in (".html", ".htm"):
+        raise HandfulError(f"The report is a web page, so end its name in .html, not {page}.")
+    if sys.stdout is None and page is None:
+        raise HandfulError("Standard output is closed. Open it, or name a file with --report.")
+    return page
+
+
+def print_result(result: str | dict[str, Any]) -> None:
+    """Print text as it is, and a dictionary as JSON."""
+    if isinstance(result, str):
+        show(result)
+        return
+    show(json.dumps(result))
+    for note in result["notes"]:
+        say(f"Note: {note}")  # a person may never read the JSON
+
+
+def write_report(page: Path, html: str) -> None:
+    with open_workspace(page) as workspace, workspace.drafting(page) as draft:
+        draft.write_text(html, encoding="utf-8", errors="replace")
+    say(f"Wrote the report to {page}.")

@@ -1,0 +1,55 @@
+"""A random sample of the rows, as a file to fill in and pass to `handful shares`."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from handful.core.hashing import seeded
+from handful.core.rows import LABEL
+from handful.jobs.job import Result
+from handful.tables import Column, Fields
+from handful.tables.formats import Writer
+from handful.tables.names import ROW, unused
+
+
+class Draw(NamedTuple):
+    """The rows with the highest lots are the sample, so a larger audit starts with a smaller."""
+
+    lot: float
+    number: int
+    texts: Sequence[str]
+
+
+class Audit:
+    """Keeps `size` random rows. A repeated text is drawn as often as it stands in the sheet.
+
+    Another `seed` gives other rows. A classifier that learned from one audit needs a new one.
+    """
+
+    def __init__(self, size: int, fields: Fields, seed: str) -> None:
+        self._size = size
+        self._columns = fields.columns
+        self._random = seeded("audit", seed)
+        self._heap: list[Draw] = []
+
+    def __len__(self) -> int:
+        return len(self._heap)
+
+    def watch(self, results: Iterable[Result]) -> Iterator[Result]:
+        """Pass the results on, and note the rows that are drawn."""
+        for result in results:
+            if row := result.row:
+                texts = [row[name] for name in self._columns]
+                draw = Draw(self._random.random(), result.record.number, texts)
+                keep = heapq.heappush if len(self) < self._size else heapq.heappushpop
+                keep(self._heap, draw)
+            yield result
+
+    def write(self, path: Path, writer: Writer) -> None:
+        """The model's guess is left out, because it would sway the person."""
+        names = list(self._columns.values())
+        columns = {unused(ROW, names): Column({int})} | {name: Column({str}) for name in names}
+        columns[unused(LABEL, columns)] = Column({str})
+        rows = ([draw.number, *draw.texts, None] for draw in sorted(self._heap, reverse=True))
+        writer(path, columns, (dict(zip(columns, r, strict=True)) for r in rows))

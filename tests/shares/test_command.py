@@ -1,0 +1,273 @@
+"""`handful shares`, on outputs that are written here so that their truth is known."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from lxml import html
+from made_up import made_up_answers
+
+from handful.cli import main
+from handful.shares import Answers, estimate, estimate_shares, sheet
+
+CLASSES = ["billing", "delivery", "other", "praise"]
+PROBABILITIES, TRUTH = made_up_answers(400, skill=2.5)
+DRAWN = np.random.default_rng(0).permutation(400)[:100]
+
+
+def write(name, rows):
+    with Path(name).open("w", newline="", encoding="utf-8") as stream:
+        if name.endswith(".jsonl"):
+            stream.writelines(json.dumps(row) + "\n" for row in rows)
+        else:
+            writer = csv.DictWriter(stream, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(rows)
+
+
+def output(probabilities=PROBABILITIES, columns=True):
+    return [
+        {"month": 12 - i % 4, "text": f"message {i}"}
+        | {"predicted_label": CLASSES[p.argmax()], "confidence": p.max()}
+        | {f"p_{name}": value for name, value in zip(CLASSES, p, strict=True) if columns}
+        for i, p in enumerate(probabilities)
+    ]
+
+
+def audit(rows=DRAWN):
+    return [{"row": i + 2, "text": f"message {i}", "label": CLASSES[TRUTH[i]]} for i in rows]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write("out.csv", output())
+    write("audit.csv", audit())
+
+
+def shares(*arguments, code=0):
+    result = CliRunner().invoke(main, ["shares", *arguments], catch_exceptions=False)
+    assert result.exit_code == code, result.stderr
+    return result
+
+
+def figures(*arguments, output="out.csv", audit="audit.csv"):
+    return json.loads(shares(output, "--audit", audit, "--json", *arguments).stdout)
+
+
+def numbers(found):
+    return np.array([[*e.values()] for e in (*found["shares"].values(), found["accuracy"])])
+
+
+def test_files_give_the_figures_of_the_arrays(monkeypatch):
+    monkeypatch.setattr(sheet, "CHUNK_ROWS", 64)
+    found = figures("--width", "6")
+    expected = estimate(Answers.of(PROBABILITIES), DRAWN, TRUTH[DRAWN], width=0.06)
+    ends = [[e.value, e.low, e.high] for e in (*expected.shares, expected.accuracy)]
+    assert list(found["shares"]) == CLASSES
+    assert list(found["accuracy"]) == ["value", "low", "high"]
+    assert np.allclose(numbers(found), ends)
+    assert found["more_rows"] == expected.more_rows > 0
+    assert found == estimate_shares("out.csv", "audit.csv", width=0.06).to_dict()
+
+
+def test_the_table_has_the_figures():
+    found = figures("--width", "6")
+    table = shares("out.csv", "--audit", "audit.csv", "--width", "6").stdout
+    for row in numbers(found):
+        assert "{:.1f} [{:.1f}, {:.1f}]".format(*100 * row) in table
+    assert f"6 points wide, audit about {found['more_rows']} more rows" in table
+
+
+def test_labels_and_confidence_are_enough():
+    write("out.csv", output(columns=False))
+    _, low, high = numbers(figures())[:-1].T
+    true = np.bincount(TRUTH) / 400
+    assert ((low <= true) & (true <= high)).all()
+
+
+def test_with_no_audit_the_counts_come_with_a_warning():
+    result = shares("out.csv", "--json")
+    counted = np.mean(PROBABILITIES.argmax(axis=1) == 0)
+    found = json.loads(result.stdout)["shares"]["billing"]
+    assert found == {"value": counted, "low": None, "high": None}
+    assert "may be far off" in result.stderr
+    assert "may be far off" in " ".join(shares("out.csv").stdout.split())
+
+
+def test_groups_are_in_order_and_one_with_no_audited_row_has_no_interval():
+    rows = output()
+    rows[min({*range(400)} - {*DRAWN})]["month"] = ""
+    write("out.csv", rows)
+    found = figures("--by", "Month")
+    assert list(found["groups"]) == ["9", "10", "11", "12", "(blank)"]
+    assert found["groups"]["12"]["audited"] == sum(DRAWN % 4 == 0)
+    assert sum(group["rows"] for group in found["groups"].values()) == 400
+    assert found["groups"]["(blank)"]["shares"]["billing"]["low"] is None
+    assert "No audited row is in '(blank)'" in found["notes"][0]
+
+
+def test_a_sorted_output_and_loose_spelling_change_nothing():
+    before = numbers(figures())
+    write("out.csv", sorted(output(), key=lambda row: row["confidence"]))
+    write("audit.csv", [row | {"label": f" {row['label'].upper()}"} for row in audit()])
+    assert np.allclose(numbers(figures()), before)
+
+
+def test_one_may_stop_early_and_go_on_in_a_second_file():
+    whole, rows = figures(), audit()
+    write("audit.csv", rows[:60] + [row | {"label": ""} for row in rows[60:]])
+    assert (figures()["audited"], figures()["notes"]) == (60, [])
+    write("more.csv", [row | {"label": ""} for row in rows[:60]] + rows[60:])
+    assert figures("--audit", "more.csv") == whole
+
+
+def test_skipped_rows_widen_the_intervals():
+    write("audit.csv", audit()[10:])
+    without = numbers(figures())
+    write("audit.csv", [row | {"label": ""} for row in audit()[:10]] + audit()[10:])
+    found = figures()
+    assert np.allclose(numbers(found), without * [1, 0.9, 0.9] + [0, 0, 0.1])
+    assert "skips 10 rows" in found["notes"][0]
+
+
+LEAST_SURE = audit(np.argsort(PROBABILITIES.max(axis=1))[:30])
+
+
+@pytest.mark.parametrize(
+    ("rows", "reason"),
+    [
+        ([row | {"suggested_label": "other"} for row in LEAST_SURE], "it is a review file"),
+        (LEAST_SURE, "mean confidence"),
+        ([{"text": row["text"], "label": row["label"]} for row in audit()], "the examples"),
+        ([row | {"label": ""} for row in audit()[:50]] + audit()[50:], "left empty"),
+    ],
+)
+def test_no_interval_is_built_on_rows_that_are_not_random(rows, reason):
+    write("audit.csv", rows)
+    found = figures()
+    assert found["shares"]["billing"]["low"] is found["accuracy"]["value"] is None
+    assert reason in found["notes"][0]
+
+
+def taught(rows):
+    found = [row | {"label_source": "model"} for row in output()]
+    for i in rows:
+        found[i] |= {"predicted_label": CLASSES[TRUTH[i]], "confidence": 1}
+        found[i] |= {"label_source": "person"}
+    return found
+
+
+def test_an_audit_that_became_examples_cannot_test_the_classifier():
+    write("out.csv", taught(DRAWN))
+    found = figures()
+    assert found["accuracy"]["value"] is None
+    assert "100 of its 100 rows are the classifier's own examples" in found["notes"][0]
+
+
+def test_a_persons_labels_are_read_from_their_source():
+    known = np.arange(0, 400, 5)
+    write("out.csv", taught(known))
+    answers = Answers.of(PROBABILITIES).with_labels(known, TRUTH[known])
+    expected, found = estimate(answers, DRAWN, TRUTH[DRAWN]), figures()
+    assert found["audited"] == sum(DRAWN % 5 > 0)
+    assert np.allclose(
+        numbers(found)[:, 0], [e.value for e in (*expected.shares, expected.accuracy)]
+    )
+
+
+def test_unsure_rows_count_in_shares_and_blank_ones_do_not():
+    before, rows = numbers(figures()), output()
+    rows = [row | {"predicted_label": ""} if row["confidence"] < 0.7 else row for row in rows]
+    write("out.csv", [*rows, dict.fromkeys(rows[0], "") | {"month": 1}])
+    found = figures()
+    assert np.allclose(numbers(found)[:-1], before[:-1])
+    assert found["accuracy"]["value"] > before[-1, 0]
+    assert "unlabelled" in found["notes"][0] and "no text: 1 row" in found["notes"][1]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+def test_several_labels_a_row(name):
+    rng = np.random.default_rng(0)
+    probabilities = rng.beta(0.3, 0.6, (400, 4))
+    truth = rng.random((400, 4)) < probabilities
+    answers = Answers.of(probabilities, multi_label=True)
+
+    def cell(chosen, as_list=False):
+        names = np.array(CLASSES)[chosen].tolist()
+        return names if as_list else "; ".join(names) or "(none)"
+
+    rows = output(probabilities)
+    for row, chosen, confidence in zip(rows, answers.chosen, answers.confidence, strict=True):
+        row |= {"predicted_label": cell(chosen, name == "out.jsonl"), "confidence": confidence}
+    write(name, rows)
+    write("audit.csv", [row | {"label": cell(truth[row["row"] - 2])} for row in audit()])
+    found, expected = figures(output=name), estimate(answers, DRAWN, truth[DRAWN])
+    assert found["multi_label"] and found["audited"] == 100
+    assert np.allclose(
+        numbers(found)[:, 2], [e.high for e in (*expected.shares, expected.accuracy)]
+    )
+
+
+def test_a_separator_with_no_probabilities_needs_a_flag():
+    write("out.csv", [row | {"predicted_label": "a; b"} for row in output(columns=False)])
+    assert "--multi-label or --single-label" in shares("out.csv", code=2).stderr
+    assert estimate_shares("out.csv", multi_label=False).classes == ["a; b"]
+    assert estimate_shares("out.csv", multi_label=True).classes == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"label": "biling"}, "audit.csv, line 5: the label 'biling' is not one of"),
+        ({"text": "from another job"}, "audit.csv, line 5: out.csv does not have this text"),
+        ({"row": "x"}, "audit.csv, line 5: 'row' is 'x'"),
+        (audit()[0] | {"label": "praise"}, "has another label in audit.csv, line 2"),
+    ],
+)
+def test_a_bad_row_of_the_audit_is_named(change, message):
+    rows = audit()
+    rows[3] |= change
+    write("audit.csv", rows)
+    assert message in shares("out.csv", "--audit", "audit.csv", code=2).stderr
+
+
+def test_a_class_that_the_model_never_gave_can_be_named():
+    write("audit.csv", [*audit()[:-1], audit()[-1] | {"label": "legal"}])
+    legal = figures("--class", "legal")["shares"]["legal"]
+    assert 1 / 400 <= legal["low"] < legal["value"] < legal["high"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("audit.csv", "no column 'predicted_label'"),
+        ("edited.csv", "line 2: 'confidence' is 'high'"),
+        ("out.csv --by week", "--by 'week' names no column"),
+        ("out.csv --audit empty.csv", "No row of empty.csv has a label"),
+        ("out.csv --audit foreign.csv", "from another job"),
+        ("out.csv --report page.pdf", "end its name in .html"),
+        ("out.csv --width 0", "--width"),
+    ],
+)
+def test_mistakes(arguments, message):
+    write("edited.csv", [row | {"confidence": "high"} for row in output()])
+    write("empty.csv", [row | {"label": ""} for row in audit()])
+    write("foreign.csv", [{"row": 2, "tweet": "hello", "label": "other"}])
+    assert message in shares(*arguments.split(), code=2).stderr
+
+
+def test_the_report_draws_each_interval_and_keeps_text_as_text():
+    month = "<script>alert(1)</script>\x1b[2J"
+    write("out.csv", [row | {"month": month} for row in output()])
+    result = shares("out.csv", "--audit", "audit.csv", "--by", "month", "--report", "page.html")
+    assert "\x1b" not in result.stdout
+    page = html.parse("page.html").getroot()
+    assert not page.xpath("//script | //*[@src or @href]")
+    assert "<script>alert(1)</script>" in page.text_content()
+    dots = np.array(page.xpath("(//table)[1]//circle/@cx"), float)
+    values = numbers(figures())[:-1, 0]
+    assert np.allclose(dots / dots.sum(), values, atol=0.001)
