@@ -126,6 +126,16 @@ def test_the_docs_come_from_this_server_and_their_example_works(client):
     assert len(predict(client, **body["content"]["application/json"]["example"])) == 1
 
 
+def test_the_description_has_the_fields_and_the_limit(engine):
+    classifier = fitted(engine, [{"model_config": text, "_a b": "3"} for text in TEXTS])
+    client = TestClient(create_app(classifier, limits=Limits(queue_rows=8)))
+    body = client.get("/openapi.json").json()["paths"]["/predict"]["post"]["requestBody"]
+    content = body["content"]["application/json"]
+    inputs = content["schema"]["properties"]["inputs"]
+    assert (inputs["maxItems"], inputs["items"]["required"]) == (8, ["model_config", "_a b"])
+    assert len(predict(client, **content["example"])) == 1
+
+
 def test_the_environment_cannot_switch_telemetry_on(classifier, monkeypatch):
     monkeypatch.setenv("FASTAPI_OTEL_AUTO_CONFIGURE", "true")
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "not a URL")  # fails start-up, if it is read

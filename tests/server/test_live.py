@@ -49,7 +49,7 @@ def gate(classifier, monkeypatch):
 
 @pytest.fixture
 def client(classifier, gate):
-    app = create_app(classifier, limits=Limits(queue_rows=200))
+    app = create_app(classifier, limits=Limits(queue_rows=200, stall_seconds=1))
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
     with closing(Port("127.0.0.1", 0)) as port, ThreadPoolExecutor(1) as pool:
         port.listen()
@@ -88,6 +88,40 @@ def test_a_client_that_leaves_takes_its_rows_with_it(client, gate):
     gate.open.set()
     assert client.post("/predict", json={"inputs": ["wanted"]}).status_code == 200
     assert gate.rows.count("unwanted") <= BATCH_ROWS
+
+
+def half_sent(url):
+    """A connection on which the server has asked for a body, and has got a part of it."""
+    head = "Host: localhost\r\nContent-Type: application/json\r\nContent-Length: 99"
+    connection = socket.create_connection((url.host, url.port), PATIENCE)
+    connection.sendall(f"POST /predict HTTP/1.1\r\n{head}\r\nExpect: 100-continue\r\n\r\n".encode())
+    assert b"100 Continue" in connection.recv(1000)
+    connection.sendall(b'{"inputs": ')
+    return connection
+
+
+def test_a_stalled_body_gets_408_and_its_connection_is_closed(client):
+    with half_sent(client.base_url) as connection, connection.makefile("rb") as reply:
+        assert reply.read().startswith(b"HTTP/1.1 408")
+
+
+def test_shutdown_has_a_deadline(classifier, tmp_path, monkeypatch):
+    real_run, replies = uvicorn.Server.run, []
+
+    def run(server, sockets):
+        url = httpx.URL(f"http://127.0.0.1:{sockets[0].getsockname()[1]}")
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(real_run, server, sockets)
+            with half_sent(url) as connection:
+                server.should_exit = True  # as SIGTERM does
+                replies.append(connection.recv(1000))
+
+    classifier.save(tmp_path)
+    monkeypatch.setattr(uvicorn.Server, "run", run)
+    arguments = ["serve", "--classifier", str(tmp_path), "--port=0", "--stop-timeout=0"]
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert replies[0].startswith(b"HTTP/1.1 503")
+    assert "Traceback" not in result.stderr
 
 
 def test_the_command_serves_32_clients_and_stops_cleanly(classifier, tmp_path):

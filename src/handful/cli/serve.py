@@ -57,6 +57,14 @@ TOKEN_VARIABLE = "HANDFUL_TOKEN"
     metavar="N",
     help="The largest body.",
 )
+@click.option(
+    "--stop-timeout",
+    type=click.IntRange(0, 86_400),
+    default=25,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to go on answering accepted requests after Ctrl-C or SIGTERM.",
+)
 @classifier_options("model", "device", "dtype")
 def command(
     folder: Path,
@@ -65,6 +73,7 @@ def command(
     token: str | None,
     max_queue: int,
     max_request_bytes: int,
+    stop_timeout: int,
     settings: dict[str, Any],
 ) -> None:
     """Answer POST /predict, which takes {"inputs": ["some text", ...]}.
@@ -84,6 +93,8 @@ def command(
             say(f"Warning: anyone who can reach {host} can use the server. Set {TOKEN_VARIABLE}.")
         port.listen()
         say(f"Serving on {port.url}, with its documentation at /docs. Ctrl-C stops it.")
-        config = uvicorn.Config(app, log_level="warning", workers=1, ws="none")
+        config = uvicorn.Config(
+            app, log_level="warning", workers=1, ws="none", timeout_graceful_shutdown=stop_timeout
+        )
         with suppress(KeyboardInterrupt):  # uvicorn raises it again once all is answered
             uvicorn.Server(config).run([port.socket])

@@ -1,10 +1,10 @@
 """The routes."""
 
 import asyncio
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from starlette.requests import ClientDisconnect
@@ -15,7 +15,7 @@ from handful.jobs.labeller import Answer, ClassifierLabeller
 from handful.server import auth
 from handful.server.batcher import Batcher, QueueFull
 from handful.server.limits import Limits
-from handful.server.requests import example, read_rows
+from handful.server.requests import description, read_rows
 from handful.server.responses import Health, Prediction, Predictions, Refusal
 
 if TYPE_CHECKING:
@@ -24,10 +24,12 @@ if TYPE_CHECKING:
 REFUSALS = {
     400: "The body is not JSON.",
     401: "The server needs a token, and it is missing or wrong.",
+    408: "The body stopped arriving.",
     413: "The body is too large, or has too many inputs.",
     415: "The content type is not application/json.",
     422: "An input cannot be labelled.",
     429: "The queue is full.",
+    503: "The server stopped before it could answer.",
 }
 
 
@@ -40,19 +42,22 @@ def create_app(
     labeller = ClassifierLabeller(classifier)
     labeller.answer([])  # reads the demonstrations now, so that the first client does not wait
     batcher, classes = Batcher(labeller.answer, limits), labeller.classes
-    app = _bare_app()
+    app = _offline_app()
 
     @app.post(
         "/predict",
         dependencies=guards,
         response_model_exclude_defaults=True,
         responses={code: {"model": Refusal, "description": why} for code, why in REFUSALS.items()},
-        openapi_extra={"requestBody": _body_description(classifier.fields_, limits)},
+        openapi_extra={"requestBody": description(classifier.fields_, limits)},
     )
     async def predict(request: Request) -> Predictions:
         """Label each input: a string, or an object with the template's fields."""
-        rows = await read_rows(request, classifier.fields_, limits)
-        answers = await _unless_abandoned(request, batcher.submit(rows))
+        try:
+            rows = await read_rows(request, classifier.fields_, limits)
+            answers = await _cancel_on_disconnect(request, batcher.submit(rows))
+        except asyncio.CancelledError as error:  # uvicorn's deadline for shutting down has passed
+            raise HTTPException(503, "The server is stopping. Send the request again.") from error
         return Predictions(predictions=[Prediction.of(answer, classes) for answer in answers])
 
     @app.get("/health")
@@ -63,8 +68,8 @@ def create_app(
     return app
 
 
-def _bare_app() -> FastAPI:
-    """An app that contacts no other host, and has no browser do so."""
+def _offline_app() -> FastAPI:
+    """An app with no routes yet. Neither it nor its /docs page contacts another host."""
     return FastAPIOffline(  # FastAPI's own /docs takes its scripts from a CDN
         title="handful",
         version=__version__,
@@ -80,7 +85,7 @@ def _bare_app() -> FastAPI:
     )
 
 
-async def _unless_abandoned(
+async def _cancel_on_disconnect(
     request: Request, work: Coroutine[Any, Any, list[Answer]]
 ) -> list[Answer]:
     """Clients that time out and try again would otherwise fill the queue with unwanted rows."""
@@ -94,20 +99,6 @@ async def _unless_abandoned(
     finally:
         answers.cancel()
         gone.cancel()
-
-
-def _body_description(fields: Sequence[str], limits: Limits) -> dict[str, Any]:
-    text = {"type": "string"}
-    row = {"type": "object", "properties": dict.fromkeys(fields, text), "required": list(fields)}
-    item = {"oneOf": [text, row]} if len(fields) == 1 else row
-    schema = {
-        "type": "object",
-        "properties": {"inputs": {"type": "array", "items": item, "maxItems": limits.queue_rows}},
-        "required": ["inputs"],
-        "additionalProperties": False,
-    }
-    content = {"application/json": {"schema": schema, "example": example(fields)}}
-    return {"required": True, "content": content}
 
 
 async def _bad_input(_request: Request, error: Exception) -> Response:

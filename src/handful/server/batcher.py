@@ -1,4 +1,4 @@
-"""Lets concurrent requests share the model's packs.
+"""Joins the rows of concurrent requests into batches for the model.
 
 Whatever arrives while the model is busy goes into the next batch. So there is no timer: a lone
 request waits for nothing, and batches grow with the load.
@@ -15,7 +15,7 @@ from handful.core.rows import Row
 from handful.jobs.labeller import Answer
 from handful.server.limits import Limits
 
-BATCH_ROWS = 64  # enough to fill a pack, and few enough that a newcomer soon has its turn
+BATCH_ROWS = 64  # enough to fill a forward pass, and few enough that a new request waits little
 
 
 class QueueFull(Exception):
@@ -23,7 +23,7 @@ class QueueFull(Exception):
 
 
 @dataclass
-class _Ticket:
+class _Pending:
     """One request. Its future is done once it has been answered, has failed or was cancelled."""
 
     rows: Sequence[Row]
@@ -34,8 +34,8 @@ class _Ticket:
         return self.rows[len(self.answers) : len(self.answers) + most]
 
 
-class _Share(NamedTuple):
-    ticket: _Ticket
+class _Part(NamedTuple):
+    request: _Pending
     rows: Sequence[Row]
 
 
@@ -44,9 +44,9 @@ class Batcher:
 
     def __init__(self, answer: Callable[[Sequence[Row]], list[Answer]], limits: Limits) -> None:
         self._answer, self._limits = answer, limits
-        # Always the same thread, because torch starts a team of its own for each one that calls it.
+        # Always the same thread, because torch starts a thread pool for each thread that calls it.
         self._thread = ThreadPoolExecutor(1, "handful-model")
-        self._waiting: deque[_Ticket] = deque()
+        self._waiting: deque[_Pending] = deque()
         self._worker: asyncio.Task[None] | None = None
         self._characters = 0
         self.queued_rows = 0
@@ -61,14 +61,14 @@ class Batcher:
             or self._characters + characters > self._limits.queue_characters
         ):
             raise QueueFull
-        ticket = _Ticket(rows, asyncio.get_running_loop().create_future())
-        self._waiting.append(ticket)
+        request = _Pending(rows, asyncio.get_running_loop().create_future())
+        self._waiting.append(request)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._drain())
         self.queued_rows += len(rows)
         self._characters += characters
         try:
-            return await ticket.future
+            return await request.future
         finally:
             self.queued_rows -= len(rows)
             self._characters -= characters
@@ -76,38 +76,40 @@ class Batcher:
     async def _drain(self) -> None:
         while batch := self._next_batch():
             await self._run(batch)
-            self._waiting.extend(ticket for ticket, _ in batch)
+            self._waiting.extend(request for request, _ in batch)
 
-    def _next_batch(self) -> list[_Share]:
-        """An equal share for each request in turn, so that a large one holds up no small one."""
-        self._waiting = deque(ticket for ticket in self._waiting if not ticket.future.done())
-        tickets = [self._waiting.popleft() for _ in range(min(len(self._waiting), BATCH_ROWS))]
-        return [_Share(ticket, ticket.next_rows(BATCH_ROWS // len(tickets))) for ticket in tickets]
+    def _next_batch(self) -> list[_Part]:
+        """Take equally many rows from each request, so that large ones do not delay small ones."""
+        self._waiting = deque(request for request in self._waiting if not request.future.done())
+        requests = [self._waiting.popleft() for _ in range(min(len(self._waiting), BATCH_ROWS))]
+        return [
+            _Part(request, request.next_rows(BATCH_ROWS // len(requests))) for request in requests
+        ]
 
-    async def _run(self, batch: list[_Share]) -> None:
-        rows = [row for share in batch for row in share.rows]
+    async def _run(self, batch: list[_Part]) -> None:
+        rows = [row for part in batch for row in part.rows]
         try:
             answers = await asyncio.wrap_future(self._thread.submit(self._answer, rows))
         except Exception as error:
             if len(batch) == 1:
-                _fail(batch[0].ticket, error)
+                _fail(batch[0].request, error)
                 return
         else:
             _deliver(batch, answers)
             return
-        # Nothing tells whose row it was, so each request tries alone and only the culprit fails.
-        for share in batch:
-            await self._run([share])
+        # The error names no row, so retry each request alone, and fail only the one at fault.
+        for part in batch:
+            await self._run([part])
 
 
-def _deliver(batch: list[_Share], answers: list[Answer]) -> None:
+def _deliver(batch: list[_Part], answers: list[Answer]) -> None:
     stream = iter(answers)
-    for ticket, rows in batch:
-        ticket.answers += [next(stream) for _ in rows]
-        if len(ticket.answers) == len(ticket.rows) and not ticket.future.done():
-            ticket.future.set_result(ticket.answers)
+    for request, rows in batch:
+        request.answers += [next(stream) for _ in rows]
+        if len(request.answers) == len(request.rows) and not request.future.done():
+            request.future.set_result(request.answers)
 
 
-def _fail(ticket: _Ticket, error: Exception) -> None:
-    if not ticket.future.done():
-        ticket.future.set_exception(error)
+def _fail(request: _Pending, error: Exception) -> None:
+    if not request.future.done():
+        request.future.set_exception(error)

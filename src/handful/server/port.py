@@ -1,5 +1,5 @@
-"""The listening socket. It is ours and not uvicorn's, so that a port in use is found before the
-model has been loaded."""
+"""The listening socket. It is opened here and not by uvicorn, so that a port in use is found
+before the model loads."""
 
 import errno
 import ipaddress
