@@ -13,7 +13,7 @@ from handful.bench.experiments.idaicl import (
     TAUS,
     VANILLA,
 )
-from handful.bench.metrics import steadying, worst_gain
+from handful.bench.metrics import spread_reduction, worst_gain
 from handful.bench.published import IDAICL_TABLE_8
 from handful.bench.verdicts import AsHighAs, Beats, OverRuns, Reaches, Test
 
@@ -49,7 +49,7 @@ def _best(chosen: str, among: Iterable[str]) -> Beats:
     return Beats(_idaicl_under(chosen), _idaicl_under(*(name for name in among if name != chosen)))
 
 
-STEADIER = OverRuns(steadying, IDAICL, VANILLA)
+STEADIER = OverRuns(spread_reduction, IDAICL, VANILLA)
 BETTER_AT_WORST = OverRuns(worst_gain, IDAICL, VANILLA)
 
 ICCD_CLAIMS = (

@@ -76,7 +76,7 @@ def _from_hub(task: Benchmark, split: str, extra: str) -> Split:
     part = task.test_split if split == "test" else split
     try:
         found = datasets.load_dataset(task.hub, task.config, split=part, revision=task.revision)
-        # Some are sorted by class, and the first rows must be a fair sample.
+        # Shuffle: some data sets are sorted by class, and the first rows must be a fair sample.
         found = found.shuffle(seed=0).to_dict()
         *texts, labels = (found[name] for name in task.hub_columns or (*task.fields, "label"))
     except Exception as error:  # the client has no common base class for its failures

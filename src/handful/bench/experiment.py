@@ -3,20 +3,36 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from handful.bench.prompts import PROMPTS
 from handful.bench.tasks import benchmark
 from handful.core.errors import HandfulError
-from handful.core.method import Method
-from handful.pipeline import axes, registry
+from handful.pipeline import registry
+
+if TYPE_CHECKING:  # these load scikit-learn, which `handful bench list` should not wait for
+    from handful.core.method import Method
+    from handful.pipeline.axes import Axes
 
 Changes = Mapping[str, Any]  # to the fields of a Setup
 
 
 @dataclass(frozen=True)
+class Variant:
+    """A method of `readings.py`, by name, so that it is imported only when it is run."""
+
+    class_name: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def build(self) -> Any:
+        from handful.bench import readings
+
+        return getattr(readings, self.class_name)(**self.options)
+
+
+@dataclass(frozen=True)
 class Setup:
-    """How one classifier is made. The axes take what `FewShotClassifier` takes."""
+    """How one classifier is made. The axes take a `Variant`, or what the classifier takes."""
 
     prompts: str  # a key of PROMPTS
     shots: int
@@ -25,12 +41,15 @@ class Setup:
     calibration: Any = "none"
     separator: str = "\n"
     options: tuple[str, ...] = ()  # such as "idaicl:lam=0", for whichever axis has that method
-    minority: float | None = None  # the share of one class, to which the examples are thinned
+    minority: float | None = None  # drop examples of one class until it has this share
     metaicl: bool = False  # whether the meta-trained model stands in for the plain one
     sees_queries: bool = False  # whether `fit` gets the test rows, without their labels
 
-    def methods(self) -> axes.Axes:
-        methods = axes.resolve(self.select, self.scoring, self.calibration)
+    def methods(self) -> "Axes":
+        from handful.pipeline.axes import resolve
+
+        given = self.select, self.scoring, self.calibration
+        methods = resolve(*(m.build() if isinstance(m, Variant) else m for m in given))
         for option in self.options:
             axis, kind, values = _parse_option(option)
             if isinstance(method := getattr(methods, axis), kind):
@@ -38,9 +57,11 @@ class Setup:
         return methods
 
     def described(self) -> dict[str, Any]:
-        """As JSON, with every option spelt out."""
-        spelt = {axis: axes.as_flag(axis, m) for axis, m in self.methods()._asdict().items()}
-        return {k: v for k, v in (vars(self) | spelt).items() if k != "options" and v}
+        """As JSON, with the value of every option."""
+        from handful.pipeline.axes import as_flag
+
+        flags = {axis: as_flag(axis, m) for axis, m in self.methods()._asdict().items()}
+        return {k: v for k, v in (vars(self) | flags).items() if k != "options" and v}
 
 
 class Cell(NamedTuple):
@@ -65,8 +86,8 @@ class Experiment:
     metric: str = "accuracy"  # or "macro_f1" or "kl"
     across: str = "task"  # the plot's horizontal axis; or "model", "shots" or "condition"
     confusions: bool = False  # whether they are plotted too
-    rows: int | None = None  # the first so many test rows
-    pool: int | None = None  # the first so many training rows
+    rows: int | None = None  # use only the first N test rows
+    pool: int | None = None  # use only the first N training rows
     options: tuple[str, ...] = ()
     metaicl: str | None = None  # a model made by `handful metaicl` from the one in `models`
 
@@ -117,7 +138,7 @@ def _chosen(kind: str, known: Mapping[str, Changes], names: Sequence[str]) -> di
     return {name: changes for name, changes in known.items() if name in names or not names}
 
 
-def _parse_option(option: str) -> tuple[str, type[Method], dict[str, Any]]:
+def _parse_option(option: str) -> tuple[str, type["Method"], dict[str, Any]]:
     """The axis, the class and the values that a string such as `idaicl:sample=64` names."""
     name, _, assignments = option.partition(":")
     axis = next((axis for axis, names in registry.METHODS.items() if name in names), None)

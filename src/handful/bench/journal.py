@@ -12,7 +12,7 @@ from handful.core.store import Store, connect
 
 
 class Journal:
-    """Without a path it only saves a run from repeating itself."""
+    """Without a path it is kept in memory, and only stops a run from repeating work."""
 
     def __init__(self, path: Path | None) -> None:
         if path and path.exists():
@@ -25,7 +25,7 @@ class Journal:
         return Outcome(**json.loads(stored))
 
     def discard(self) -> None:
-        """A finished run keeps none, so that an edited method is never given old answers."""
+        """Delete it once the run ends, so that an edited method never reuses old outcomes."""
         self._db.close()
         if self._path:
             self._path.unlink(missing_ok=True)

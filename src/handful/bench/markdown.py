@@ -7,7 +7,7 @@ from handful.bench import metrics, summary
 from handful.bench.results import Arm, Results
 from handful.bench.tasks import TASKS
 
-MEAN = "mean"  # stands among the tasks for all of them
+MEAN = "mean"  # listed like a task, and means the mean over all tasks
 METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "kl": "KL divergence"}
 
 
@@ -46,7 +46,7 @@ def scale(results: Results) -> str:
 
 
 def label(dimension: str, value: Any) -> str:
-    """What a reader calls a task, a model, a number of shots or a condition."""
+    """The name to show for a task, a model, a number of shots or a condition."""
     if dimension == "task":
         return "Mean" if value == MEAN else TASKS[value].title
     if dimension == "shots":

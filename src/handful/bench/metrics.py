@@ -25,11 +25,11 @@ class Interval(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        value, low, high = (round(settled(x), 1) + 0.0 for x in self)  # so that -0.0 is 0.0
+        value, low, high = (round(rounded(x), 1) + 0.0 for x in self)  # so that -0.0 is 0.0
         return f"{value:+.1f} ({low:+.1f} to {high:+.1f})"
 
 
-def settled(figure: float) -> float:
+def rounded(figure: float) -> float:
     """Drop the last digits, which differ by processor and would decide how 1.25 is rounded."""
     return round(float(figure), 9)
 
@@ -61,7 +61,7 @@ def gain(
     tasks: Sequence[str],
     level: float = LEVEL,
 ) -> Interval:
-    """The mean over tasks and seeds of `arms`, less that of `baselines`."""
+    """The mean over tasks and seeds of `arms`, minus that of `baselines`."""
     gains = stacked(results, arms, tasks).mean(1) - stacked(results, baselines, tasks).mean(1)
     # Fresh demonstrations vary from row to row, but a shared context varies only with the seed.
     if any(arm.shared_context for arm in (*arms, *baselines)):
@@ -70,7 +70,7 @@ def gain(
     return _paired(gains.mean(axis=(1, 2)), results, tasks, level)
 
 
-def steadying(
+def spread_reduction(
     results: Results, arms: Sequence[Arm], baselines: Sequence[Arm], tasks: Sequence[str]
 ) -> Interval:
     """How much smaller the standard deviation over arms and seeds is than the baselines'."""
@@ -125,3 +125,6 @@ def _generator(name: str) -> np.random.Generator:
 
 def _one_hot(task: str, digits: str) -> np.ndarray:
     return np.eye(len(TASKS[task].labels))[[int(digit, 16) for digit in digits]]
+
+
+settled, steadying = rounded, spread_reduction  # their names in release 0.1.0

@@ -27,7 +27,7 @@ def run_to_folder(
     try:
         folder.mkdir(parents=True, exist_ok=True)
         journal = Journal(folder / f"{name}.unfinished")
-        with provenance.costed(folder, name, lambda: runner.tokens_run):
+        with provenance.log_cost(folder, name, lambda: runner.tokens_run):
             results = runner.run(experiment, journal, progress)
             results.command = command
             scores, gains = summary.score_records(results), summary.gain_records(results)

@@ -93,7 +93,7 @@ SST2_FORMATS = (
     _polar("Review: {text}\nStars: {label}", "5", "0"),
 )
 
-# Where one paper gives no template for a task, the other's stands in.
+# Where one paper gives no template for a task, the other paper's is used.
 PROMPTS: dict[str, Mapping[str, Prompt]] = {
     "iccd": IDAICL | ICCD,
     "idaicl": ICCD | IDAICL,

@@ -25,13 +25,13 @@ def environment() -> dict[str, Any]:
 
 
 def public_name(model: str) -> str:
-    """Results are passed around, so a folder goes by its last part."""
+    """Results are shared, so show only the last part of a local folder's path."""
     return Path(model).resolve().name if Path(model).is_dir() else model
 
 
 @contextmanager
-def costed(folder: Path, name: str, tokens: Callable[[], int]) -> Iterator[None]:
-    """Log what a run spent, even if it is stopped: the next one gets that work from the cache."""
+def log_cost(folder: Path, name: str, tokens: Callable[[], int]) -> Iterator[None]:
+    """Log a run's cost even if it is stopped, since the next run gets that work from the cache."""
     start, before = time.process_time(), tokens()
     try:
         yield
@@ -46,3 +46,6 @@ def _processor() -> str:
     info = Path("/proc/cpuinfo")  # on Linux, `platform` gives only the architecture
     found = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
     return found[1] if found else platform.processor() or platform.machine()
+
+
+costed = log_cost  # its name in release 0.1.0

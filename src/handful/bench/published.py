@@ -1,4 +1,4 @@
-"""Figures copied from the two papers, to stand beside ours."""
+"""Figures copied from the two papers, to compare with ours."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The page that sets a folder of runs beside the papers' claims. No figure in it is typed."""
+"""The page that compares a folder of runs with the papers' claims. Its figures are computed."""
 
 import json
 from collections import Counter
@@ -67,7 +67,7 @@ def _of(runs: Runs, experiment: str) -> list[Results]:
 
 
 def _findings(runs: Runs, claim: Claim) -> list[tuple[Finding, str]]:
-    """What each run that can speak to the claim found, and at what scale."""
+    """The finding and the scale of each run that tests the claim."""
     tested = ((claim.test(run), scale(run)) for run in _of(runs, claim.experiment))
     return [(f, size) for f, size in tested if f] or [(Finding("not run", UNDECIDED), "")]
 

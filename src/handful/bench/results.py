@@ -13,10 +13,10 @@ from handful.core.errors import HandfulError
 class Outcome:
     """One classifier on one task, with one seed."""
 
-    predictions: str  # a hexadecimal digit a row: the place of its class in the task's labels
+    predictions: str  # a hexadecimal digit a row: the index of its class in the task's labels
     shared_context: bool
     notices: list[str]
-    divergences: list[float]  # a row, if the experiment measures them
+    divergences: list[float]  # one for each row, if the experiment measures them
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from handful.bench import metrics
-from handful.bench.metrics import settled
+from handful.bench.metrics import rounded
 from handful.bench.results import Arm, Results
 
 SETTING = ("model", "shots", "condition")
@@ -19,8 +19,8 @@ def setting(arm: Arm) -> dict[str, Any]:
 def over_seeds(results: Results, arm: Arm, tasks: list[str], metric: str) -> dict[str, Any]:
     """The mean, spread and worst case over seeds, of the mean over tasks."""
     seeds = np.mean([metrics.scores(results, arm, task, metric)[0] for task in tasks], axis=0)
-    spread = settled(seeds.std(ddof=1)) if len(seeds) > 1 else None
-    return {"mean": settled(seeds.mean()), "spread": spread, "worst": settled(seeds.min())}
+    spread = rounded(seeds.std(ddof=1)) if len(seeds) > 1 else None
+    return {"mean": rounded(seeds.mean()), "spread": spread, "worst": rounded(seeds.min())}
 
 
 def compared(results: Results) -> Iterator[tuple[Arm, Arm]]:

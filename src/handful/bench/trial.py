@@ -63,7 +63,7 @@ class Trials:
         return Outcome(
             encode_labels(self.task, predictions.predicted),
             shared_context=setup.shots > 0 and not classifier.select_.per_query,
-            # The notice of skew advises another method, but the paper has chosen this one.
+            # Drop the notice that suggests another calibration: the experiment fixes the method.
             notices=[notice for notice in notices if not notice.startswith(skew.OPENING)],
             divergences=[_divergence(classifier, r) for r in self.test.rows] if contrasts else [],
         )
@@ -74,7 +74,7 @@ class Trials:
         prompt, methods, train = PROMPTS[setup.prompts][self.task], setup.methods(), self.train
         if setup.minority:
             train = train.skewed(RARE.get(self.task, "negative"), setup.minority)
-        # Selectors are shared where all of these agree. The task and the seed always do.
+        # Reuse a fitted selector if all of these match. The task and the seed never change here.
         seen = [setup.described()["select"], setup.prompts, setup.separator, setup.shots]
         key = repr([*seen, setup.minority, methods.scoring.label_first, engine.checksum])
         classifier = FewShotClassifier(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from handful.bench import metrics
 from handful.bench.markdown import label
-from handful.bench.metrics import Interval, settled
+from handful.bench.metrics import Interval, rounded
 from handful.bench.published import Printed
 from handful.bench.results import Arm, Results
 
@@ -27,9 +27,9 @@ Test = Callable[[Results], Finding | None]
 
 def verdict(found: Interval, size: float = 0) -> str:
     """Whether a quantity is above 0 and could be as large as `size`."""
-    if settled(found.high) < settled(size):
+    if rounded(found.high) < rounded(size):
         return FAILS
-    return HOLDS if settled(found.low) > 0 else UNDECIDED
+    return HOLDS if rounded(found.low) > 0 else UNDECIDED
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,10 @@ class Beats:
         parts = list(self._parts(results))
         if not parts:
             return None
-        level = 1 - (1 - metrics.LEVEL) / len(parts)  # Bonferroni: one of many fails by chance
+        level = 1 - (1 - metrics.LEVEL) / len(parts)  # Bonferroni's correction
         gains = {name: metrics.gain(results, *part, level) for name, part in parts}
         verdicts = {verdict(gain) for gain in gains.values()}
-        _, _, weakest = min((verdict(g) != FAILS, settled(g.value), n) for n, g in gains.items())
+        _, _, weakest = min((verdict(g) != FAILS, rounded(g.value), n) for n, g in gains.items())
         where = f", at its lowest: {weakest}" if len(parts) > 1 else ""
         overall = next(v for v in (FAILS, UNDECIDED, HOLDS) if v in verdicts)
         return Finding(f"{gains[weakest]}{where}", overall)

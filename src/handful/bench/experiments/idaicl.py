@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from handful.bench.experiment import Changes, Experiment
+from handful.bench.experiment import Changes, Experiment, Variant
 from handful.bench.prompts import SST2_FORMATS
-from handful.bench.readings import BeforeLabel, InContext, LogPrior, OneContext, ShownOnly
 
 GPT2, MEDIUM, LARGE, XL = (f"openai-community/gpt2{s}" for s in ("", "-medium", "-large", "-xl"))
 NEO = "EleutherAI/gpt-neo-2.7B"
@@ -26,16 +25,16 @@ RIVALS: dict[str, Changes] = {
     "D-ConCa": {"calibration": "domain"},
 }
 READINGS: dict[str, Changes] = {
-    "before the label": {"calibration": BeforeLabel()},
-    "in context": {"calibration": InContext()},
-    "shown only": {"calibration": ShownOnly(), "sees_queries": True},
-    "log prior": {"calibration": LogPrior()},
+    "before the label": {"calibration": Variant("BeforeLabel")},
+    "in context": {"calibration": Variant("InContext")},
+    "shown only": {"calibration": Variant("ShownOnly"), "sees_queries": True},
+    "log prior": {"calibration": Variant("LogPrior")},
     "labels only": {"calibration": "idaicl:over=labels"},
     "idaicl-centered": {"calibration": "idaicl-centered"},
 }
 PROTOCOLS: dict[str, Changes] = {
     "per query": {},
-    "one context": {"select": OneContext()},
+    "one context": {"select": Variant("OneContext")},
     "blank line": {"separator": "\n\n"},
 }
 LAMBDAS = {f"lam={lam}": {"options": (f"idaicl:lam={lam}",)} for lam in (0, 0.25, 0.5, 0.75, 1)}
@@ -166,7 +165,9 @@ EXPERIMENTS = (
         "Ten sets of demonstrations, each in ten orders",
         tasks=("sst2",),
         seeds=10,
-        conditions={str(draw): {"select": OneContext(draw)} for draw in range(1, 11)},
+        conditions={
+            str(draw): {"select": Variant("OneContext", {"draw": draw})} for draw in range(1, 11)
+        },
     ),
     _experiment(
         "idaicl-readings",
