@@ -11,7 +11,7 @@ from handful.pipeline.registry import METHODS
 
 if TYPE_CHECKING:
     from handful.backends.local import Engine
-    from handful.classifier import FewShotClassifier
+    from handful.classifier import FewShotClassifier, MultiLabelClassifier
     from handful.core.feature_store import FeatureStore
     from handful.generation import FewShotGenerator
     from handful.jobs.label_file import label_file
@@ -23,6 +23,7 @@ __all__ = [
     "FewShotGenerator",
     "HandfulError",
     "HandfulWarning",
+    "MultiLabelClassifier",
     "TruncationWarning",
     "__version__",
     "label_file",
@@ -33,6 +34,7 @@ _LAZY = {
     entry.class_name: entry
     for entry in (
         Entry("classifier", "FewShotClassifier"),
+        Entry("classifier", "MultiLabelClassifier"),
         Entry("generation", "FewShotGenerator"),
         Entry("core.feature_store", "FeatureStore"),
         Entry("jobs.label_file", "label_file"),

@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,24 +14,26 @@ from handful.backends import DEFAULT_MODEL
 from handful.backends.base import Backend
 from handful.core import inputs
 from handful.core.calibration import Calibration
-from handful.core.errors import HandfulError, TruncationWarning
-from handful.core.examples import Pool
+from handful.core.classes import Classes
+from handful.core.errors import HandfulError, TruncationWarning, listing
 from handful.core.feature_store import FeatureStore
 from handful.core.features import Features, FeatureSpec
-from handful.core.hashing import digest
-from handful.core.labels import Labels
+from handful.core.labels import choose
 from handful.core.method import check_number
 from handful.core.predictions import Predictions
 from handful.core.rows import Progress, Row
+from handful.core.targets import multi_targets
 from handful.heads.base import Head
 from handful.pipeline import axes
-from handful.pipeline.estimator import Model, ModelEstimator, seed_of
+from handful.pipeline.estimator import Model, ModelEstimator
 from handful.pipeline.explanation import Explanation
-from handful.pipeline.fitted import Fitted, Settings
+from handful.pipeline.fitted import Fitted
 from handful.pipeline.pipeline import Pipeline
+from handful.pipeline.preparation import SHOTS, prepare
 from handful.pipeline.scoring.base import Scoring
 from handful.pipeline.selection.base import Selector
-from handful.prompt.template import Template, label_words
+from handful.pipeline.suggestion import suggest
+from handful.prompt.template import Template
 from handful.saving import folder as saved_folder
 from handful.saving import provenance
 
@@ -51,17 +52,28 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         separator: Text between demonstrations.
         chat: Show the examples as turns of the model's chat template.
         device, dtype: As for `Engine`.
-        warm_start: When fitting again, keep the prompt if its demonstrations are still examples.
-            Rows that were read under it are then not read again.
+        classes: Their names, or a dict from each name to its description. With these, any class
+            may lack examples.
+        other: The name of one more class, for rows that fit none of the others.
+        ordered: The classes run from lowest to highest, as stated or as numbers.
+        class_weight: "balanced", or a dict of factors for the classes' odds.
+        blank: What a row with no text gets: an "error", or the classes' "shares".
+        warm_start: When fitting again, keep the prompt if its demonstrations are still examples,
+            so that no row is read twice. By default, the default method does so when it is given
+            the same unlabelled rows again.
 
     Attributes:
+        labels_: The classes with their descriptions, and whether they are ordered or several.
         progress: Set it to a function, to be told how many rows have been read.
         feature_store: Set it to a `FeatureStore`, to keep the features of every row that is read.
-            Without one, only the rows read in `fit` are kept, until the classifier is deleted.
+        fit_store: Without that, only the rows read by `fit` and `suggest` are kept, in this store.
+            By default it is a temporary one.
     """
 
     progress: Progress | None = None
     feature_store: FeatureStore | None = None
+    fit_store: FeatureStore | None = None
+    _multi_label = False
 
     def __init__(
         self,
@@ -69,7 +81,7 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         *,
         template: str | None = None,
         label_words: Mapping[Any, str] | None = None,
-        shots: int = 16,
+        shots: int = SHOTS,
         select: str | Selector = "auto",
         scoring: str | Scoring = "auto",
         calibration: str | Calibration = "auto",
@@ -79,7 +91,12 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         random_state: int | None = 0,
         device: str | None = None,
         dtype: str | None = None,
-        warm_start: bool = False,
+        classes: Classes | None = None,
+        other: str | None = None,
+        ordered: bool = False,
+        class_weight: Mapping[Any, float] | str | None = None,
+        blank: str = "error",
+        warm_start: bool | None = None,
     ) -> None:
         self.model = model
         self.template = template
@@ -94,37 +111,29 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         self.random_state = random_state
         self.device = device
         self.dtype = dtype
+        self.classes = classes
+        self.other = other
+        self.ordered = ordered
+        self.class_weight = class_weight
+        self.blank = blank
         self.warm_start = warm_start
 
-    def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
-        """Learn from texts, dicts or a DataFrame, and their labels.
+    def fit(self, X: Any = None, y: Any = None, unlabelled: Any = None, **refused: Any) -> Self:
+        """Learn from texts, dicts or a table, and their labels. With `classes` there may be none.
 
-        `unlabelled` feeds the methods that learn from unlabelled rows; without it they use `X`.
+        `unlabelled` are the rows to label, or a sample of them. Without it `X` stands in.
         """
-        methods = axes.resolve(self.select, self.scoring, self.calibration)
-        if not (items := inputs.as_items(X)):
-            raise HandfulError("There are no examples. Give at least one of each class.")
-        template = Template(self.template or Template.default(inputs.fields_of(items)).text)
-        rows = inputs.as_rows(items, template.fields, "Example")
-        classes, labels = inputs.as_labels(y, len(rows))
-        others = [] if unlabelled is None else inputs.as_items(unlabelled, "unlabelled")
-        corpus = inputs.as_rows(others, template.fields, "Unlabelled row") or rows
-        check_number("shots", self.shots, whole=True)
-        settings = Settings(
-            template=template.text,
-            instruction=self.instruction,
-            separator=self.separator,
-            chat=bool(self.chat),
-            shots=int(self.shots),
-            seed=seed_of(self.random_state),
-            corpus=digest(corpus) if methods.calibration.learns_from_unlabelled else None,
-        )
-        names = Labels(classes.tolist(), label_words(classes.tolist(), self.label_words))
-        fitted = Fitted(settings, names, Pool(rows, labels), methods)
-        if self.warm_start and hasattr(self, "_fitted"):
-            fitted = replace(fitted, demonstrations=self._fitted.demonstrations_in(fitted))
-        pipeline = self._prepared(Pipeline(fitted, self._engine()), keep_features=True)
-        self._notify(pipeline.fit(corpus))
+        if "sample_weight" in refused:
+            raise HandfulError("Examples cannot be weighed one by one. Use class_weight.")
+        if refused:
+            raise TypeError(f"fit() takes no argument {listing(list(refused))}.")
+        prepared = prepare(vars(self), X, y, unlabelled, self._multi_label)
+        engine = self._engine()
+        fitted, corpus = prepared.for_window(engine.window), prepared.corpus
+        if self._keeps_prompt(fitted, unlabelled is not None):
+            fitted = fitted.with_prompt_of(self._fitted)
+        pipeline = self._prepared(Pipeline(fitted, engine), keep_features=True)
+        self._notify([*prepared.notices, *pipeline.fit(corpus)])
         self._set_fitted(pipeline)  # only now, so that a failed fit leaves the last one whole
         return self
 
@@ -144,6 +153,30 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
     def predict(self, X: Any) -> np.ndarray:
         probabilities = self.predict_proba(X)
         return self._fitted.labels.predicted(probabilities)
+
+    def suggest(self, X: Any, count: int = 10) -> list[int]:
+        """The indices of the rows most worth labelling next, best first.
+
+        They are uncertain, unlike each other, and no copies of examples, and rows of classes
+        with few examples come early. Of very many rows, a fixed sample is considered.
+        """
+        check_is_fitted(self)
+        check_number("count", count, whole=True)
+        rows = inputs.as_rows(inputs.as_items(X), self.fields_, allow_blank=True)
+        return suggest(self._prepared(self._pipeline, keep_features=True), rows, count)
+
+    def doubts(self) -> dict[int, Any]:
+        """The examples, by index, that the model labels otherwise when it is fitted without them,
+        each with that answer. Only the default method holds examples out, so others have none."""
+        check_is_fitted(self)
+        labels, pool = self._fitted.labels, self._fitted.pool
+        found = {}
+        for example, probabilities in self._fitted.held_out().items():
+            chosen = choose(probabilities, labels.kind)
+            if (chosen != pool.targets[example]).any():
+                given = [labels.classes[c] for c in np.flatnonzero(chosen)]
+                found[example] = given if labels.kind == "multi" else given[0]
+        return found
 
     def features(self, X: Any) -> Features:
         """The rows as the arrays that the head takes, or as label scores if there is no head."""
@@ -198,7 +231,10 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         """Open a saved classifier. Give `model` if it has moved, or is already loaded."""
         fitted, saved, encoders = saved_folder.load(folder)
         settings, labels = fitted.settings, fitted.labels
-        classifier = cls(
+        if cls._multi_label and labels.kind != "multi":
+            raise HandfulError(f"{folder} gives one label a row. Load it with FewShotClassifier.")
+        several = labels.kind == "multi" and not cls._multi_label
+        classifier: Self = (MultiLabelClassifier if several else cls)(  # type: ignore[assignment]
             model or saved.location(),
             template=settings.template,
             label_words=dict(zip(labels.classes, labels.words, strict=True)),
@@ -210,33 +246,39 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
             device=device,
             dtype=dtype or saved.dtype,
             **fitted.methods._asdict(),
+            **fitted.added_arguments(),
         )
         engine = classifier._engine(saved.revision if classifier.model == saved.name else None)
         classifier._set_fitted(Pipeline(fitted, engine))
         classifier._notify(provenance.changes(classifier._pipeline, saved, encoders))
         return classifier
 
+    def _keeps_prompt(self, fitted: Fitted, has_unlabelled: bool) -> bool:
+        if not hasattr(self, "_fitted"):
+            return False
+        same_rows = has_unlabelled and fitted.settings.corpus == self._fitted.settings.corpus
+        by_default = same_rows and fitted.methods.calibration.from_names
+        return by_default if self.warm_start is None else self.warm_start
+
     def _rows(self, X: Any) -> list[Row]:
         check_is_fitted(self)
-        return inputs.as_rows(inputs.as_items(X), self.fields_)
+        allow_blank = self._fitted.settings.blank != "error"
+        return inputs.as_rows(inputs.as_items(X), self.fields_, allow_blank=allow_blank)
 
     def _set_fitted(self, pipeline: Pipeline) -> None:
         self._pipeline, self._fitted, self.engine_ = pipeline, pipeline.fitted, pipeline.backend
         self.classes_, self.template_ = self._fitted.labels.array, self._fitted.settings.template
-        self.fields_ = Template(self.template_).fields
+        self.fields_, self.labels_ = Template(self.template_).fields, self._fitted.labels
         self.select_, self.scoring_, self.calibration_ = self._fitted.methods
 
     @cached_property
     def _pipeline(self) -> Pipeline:
         return Pipeline(self._fitted, self.engine_)  # a pickled classifier builds it again
 
-    @cached_property
-    def _own_store(self) -> FeatureStore:
-        return FeatureStore()
-
     def _prepared(self, pipeline: Pipeline, keep_features: bool = False) -> Pipeline:
         scorer = pipeline.scorer
-        scorer.progress, scorer.store = self.progress, self.feature_store or self._own_store
+        self.fit_store = self.fit_store or FeatureStore()
+        scorer.progress, scorer.store = self.progress, self.feature_store or self.fit_store
         scorer.keeps = keep_features or self.feature_store is not None
         return pipeline
 
@@ -246,5 +288,27 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        left_out = ("_pipeline", "_own_store", "progress", "on_notice")
+        left_out = ("_pipeline", "fit_store", "progress", "on_notice")
         return {k: v for k, v in super().__getstate__().items() if k not in left_out}
+
+
+class MultiLabelClassifier(FewShotClassifier):
+    """Gives each row any number of labels, or none, and reads the row once for all of them.
+
+    `y` is a list of labels for each example, or a table of 0 and 1. `predict_proba` gives each
+    label's own probability, and `predict` gives 0 and 1, both as [rows, classes]. The arguments
+    are those of `FewShotClassifier`.
+    """
+
+    _multi_label = True
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose labels are all right."""
+        found = self.predict(X)
+        truth = multi_targets(y, len(found), self.classes_.tolist()).labels
+        return float(np.average((found == truth).all(axis=1), weights=sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
+        return tags

@@ -34,7 +34,7 @@ MOVED = {
         "backends.identity",
     ],
     "examples": ["core.examples", "core.hashing", "core.rows"],
-    "inputs": ["core.inputs"],
+    "inputs": ["core.inputs", "core.targets", "core.classes"],
     "method": ["core.method", "pipeline.task"],
     "planner": ["pipeline.planner"],
     "registry": ["pipeline.registry", "backends"],

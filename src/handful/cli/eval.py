@@ -16,7 +16,8 @@ from handful.cli.values import NEW_FILE
 from handful.core.errors import HandfulError
 from handful.jobs import open_workspace
 from handful.jobs.paths import check_paths
-from handful.jobs.sources import Columns, read_examples, read_training_set
+from handful.jobs.sources import Columns, read_examples
+from handful.jobs.training_set import read_training_set
 from handful.tables import Layout
 
 FOLDS = 5

@@ -18,7 +18,7 @@ from handful.tables import Layout
 @click.command(
     cls=CommandWithHeadings, short_help="Fit a classifier on labelled examples, and save it."
 )
-@click.argument("paths", metavar="EXAMPLES...", nargs=-1, required=True, type=TABLE)
+@click.argument("paths", metavar="[EXAMPLES]...", nargs=-1, type=TABLE)
 @Heading.EVERYDAY.option(
     "-o",
     "--output",
@@ -27,7 +27,7 @@ from handful.tables import Layout
     help="The folder to save it in.",
 )
 @Heading.METHOD.option(
-    "--unlabelled", type=TABLE, help="Rows without labels, for the methods that learn from them."
+    "--unlabelled", type=TABLE, help="The rows that it will label, or a sample of them."
 )
 @column_options
 @classifier_options()
@@ -42,7 +42,7 @@ def command(
     layout: Layout,
     unlabelled_layout: Layout,
 ) -> None:
-    """Fit a classifier on the labelled rows of EXAMPLES, and save it in a folder.
+    """Fit a classifier on the labelled rows of EXAMPLES, or on class names alone, and save it.
 
     Use it with `handful label --classifier`, `handful serve` or `FewShotClassifier.load`.
     """

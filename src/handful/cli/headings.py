@@ -11,6 +11,7 @@ class Heading(Enum):
     """In the order shown."""
 
     EVERYDAY = "Everyday options"
+    CLASSES = "The classes"
     OUTPUT = "Output"
     PROMPT = "The prompt"
     METHOD = "The method"

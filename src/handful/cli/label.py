@@ -44,7 +44,7 @@ from handful.jobs.workspace import is_stream
     "--review",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Also write the N least sure texts, to label and pass back as --examples.",
+    help="Also write the N texts that would teach most, to label and pass back as --examples.",
 )
 @Heading.OUTPUT.option("--review-file", type=NEW_FILE, help="[default: out.review.csv for out.csv]")
 @Heading.OUTPUT.option(

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,7 +10,9 @@ from click.core import ParameterSource
 
 from handful.backends import DEFAULT_MODEL
 from handful.cli.headings import Heading
+from handful.core.classes import check_names, described
 from handful.pipeline.registry import METHODS
+from handful.tables.class_list import read_class_list, split_class
 
 
 def _unescape(_ctx: click.Context, _param: click.Parameter, text: str | None) -> str | None:
@@ -32,8 +35,31 @@ def _axis(name: str, question: str) -> Callable[..., Any]:
     )
 
 
-# Keyed by the argument of FewShotClassifier that each flag sets.
+# Keyed by the setting that each flag gives, which is mostly an argument of FewShotClassifier.
 FLAGS: dict[str, Callable[..., Any]] = {
+    "classes": Heading.EVERYDAY.option(
+        "--class",
+        "classes",
+        multiple=True,
+        metavar="NAME[=DESCRIPTION]",
+        callback=lambda _ctx, _param, given: list(map(split_class, given)),
+        help="A class. Repeat it for each. With classes named, examples are optional.",
+    ),
+    "class_file": Heading.EVERYDAY.option(
+        "--classes",
+        "class_file",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="A table of the classes' names and descriptions.",
+    ),
+    "other": Heading.CLASSES.option(
+        "--other", metavar="NAME", help="One more class, for rows that fit none of the others."
+    ),
+    "ordered": Heading.CLASSES.option(
+        "--ordered", is_flag=True, help="The classes run from lowest to highest, as they are named."
+    ),
+    "multi_label": Heading.CLASSES.option(
+        "--multi-label", is_flag=True, help="A row may have several labels, or none."
+    ),
     "model": Heading.EVERYDAY.option(
         "--model", help=f"Hub name or folder.  [default: {DEFAULT_MODEL}]"
     ),
@@ -94,10 +120,20 @@ def classifier_options(*names: str) -> Callable[[Callable[..., Any]], Callable[.
             source = click.get_current_context().get_parameter_source
             values = {name: arguments.pop(name) for name in chosen}
             given = {k: v for k, v in values.items() if source(k) is not ParameterSource.DEFAULT}
-            return command(settings=given, **arguments)
+            return command(settings=_with_classes(given), **arguments)
 
         for name in reversed(chosen):
             with_settings = FLAGS[name](with_settings)
         return with_settings
 
     return decorate
+
+
+def _with_classes(given: dict[str, Any]) -> dict[str, Any]:
+    """Join --classes and --class into the one setting, and check it."""
+    if "class_file" not in given and "classes" not in given:
+        return given
+    listed = read_class_list(given.pop("class_file")) if "class_file" in given else []
+    listed += given.get("classes", [])
+    check_names([name for name, _ in listed])
+    return given | {"classes": described(dict(listed), given.get("other"))}

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from handful.core.errors import HandfulError
 
+DRAFT_PREFIX = ".saving-"
+
 
 @contextmanager
 def writing(target: Path, draft: Path | None = None) -> Iterator[Path]:
@@ -18,7 +20,7 @@ def writing(target: Path, draft: Path | None = None) -> Iterator[Path]:
     """
     target = target.resolve()  # write through a link, not over it
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = draft or target.with_name(f".saving-{uuid.uuid4().hex}")
+    draft = draft or target.with_name(DRAFT_PREFIX + uuid.uuid4().hex)
     try:
         yield draft
         for file in filter(Path.is_file, [draft, *draft.rglob("*")]):

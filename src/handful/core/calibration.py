@@ -21,13 +21,23 @@ class Calibration(Method):
     needs_labels = True  # whether `decide` reads scores; if not, no label tokens are run
     needs_answer_position = False
     learns_from_unlabelled = False
+    needs_every_class = False  # whether `fit` needs an example of each
+    from_names = False  # whether it serves `other` with no examples, and several labels a row
+    prior_strength = 0.0  # the power with which the examples' class shares enter its odds
 
     def fit(self, scorer: Any, unlabelled: Sequence[Row]) -> None:
         """Freeze every statistic here, so that no row's answer depends on its neighbours."""
 
+    def prepare(self, scorer: Any) -> None:
+        """Set up the scorer of a fitted method that has been loaded or copied."""
+
     def decide(self, reading: Any) -> np.ndarray:
         """[queries, classes] log-probabilities, up to a constant in each row."""
         raise NotImplementedError
+
+    def held_out(self) -> dict[int, np.ndarray]:
+        """Examples' logits from fits that lacked them, by index, if `fit` made any."""
+        return {}
 
     def layers(self, layer_count: int) -> Sequence[int]:
         """The inner layers that `decide` reads."""

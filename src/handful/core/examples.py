@@ -55,7 +55,12 @@ class Pool:
 
     @property
     def shares(self) -> np.ndarray:
-        return self.counts / len(self)
+        """Equal, if there are no examples."""
+        return (
+            self.counts / len(self)
+            if self.rows
+            else np.full(self.class_count, 1 / self.class_count)
+        )
 
     def take(self, examples: Sequence[int]) -> "Pool":
         return Pool([self.rows[i] for i in examples], self.labels[list(examples)], self.class_count)
@@ -76,4 +81,7 @@ class Pool:
         """All examples, in an order whose every prefix is as balanced as the classes allow."""
         classes = [rng.sample(members, len(members)) for members in self.by_class]
         rng.shuffle(classes)
-        return [i for turn in zip_longest(*classes) for i in turn if i is not None]
+        order = [i for turn in zip_longest(*classes) for i in turn if i is not None]
+        return list(
+            dict.fromkeys([*order, *range(len(self))])
+        )  # it may have several labels, or none

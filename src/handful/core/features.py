@@ -30,6 +30,11 @@ class FeatureSpec:
     encoder: str | None = None
 
     @property
+    def blocks(self) -> list[str]:
+        read = {"scores": self.scores, "states": self.states, "embeddings": self.encoder}
+        return [name for name, is_read in read.items() if is_read]
+
+    @property
     def depths(self) -> list[float]:
         return sorted({*self.answer_depths, *self.pooled_depths})
 

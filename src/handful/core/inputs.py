@@ -1,4 +1,4 @@
-"""Reading the lists, arrays and data frames that callers pass."""
+"""Reading rows from the lists, arrays and tables that callers pass."""
 
 import math
 import re
@@ -8,24 +8,43 @@ from typing import Any
 import numpy as np
 
 from handful.core.errors import HandfulError, listing
-from handful.core.labels import class_array
-from handful.core.rows import LABEL, Row
+from handful.core.rows import LABEL, Row, is_blank
 
-MAX_CLASSES = 1000
 _SURROGATE = re.compile("[\ud800-\udfff]")  # no tokenizer takes one
 
 
 def as_items(X: Any, name: str = "X") -> list[Any]:
     """One text or one mapping a row."""
-    if hasattr(X, "columns") and hasattr(X, "to_dict"):  # a pandas or Polars frame
-        return list(X.to_dicts() if hasattr(X, "to_dicts") else X.to_dict("records"))
-    if isinstance(X, Mapping) and all(np.ndim(column) == 1 for column in X.values()):
-        if len({len(column) for column in X.values()}) > 1:
+    if hasattr(X, "columns") and hasattr(X, "to_dicts"):  # a Polars frame
+        return list(X.to_dicts())
+    if hasattr(X, "columns") and hasattr(X, "iloc"):  # a pandas frame
+        return list(X.to_dict("records"))
+    if hasattr(X, "to_pylist"):  # an Arrow table, batch or array
+        return list(X.to_pylist())
+    if isinstance(X, Mapping) and all(map(_is_column, X.values())):
+        columns = [as_items(column, name) for column in X.values()]
+        if len(set(map(len, columns))) > 1:
             raise HandfulError(f"The columns of {name} differ in length.")
-        return [dict(zip(X, values, strict=True)) for values in zip(*X.values(), strict=True)]
-    if isinstance(X, str | bytes | Mapping) or not np.iterable(X):
+        return [dict(zip(X, values, strict=True)) for values in zip(*columns, strict=True)]
+    if isinstance(X, str | bytes | Mapping):
         raise HandfulError(f"{name} must be a list of rows. Put a single one in a list: [row].")
-    return [_from_one_column(item) for item in X]
+    if hasattr(X, "columns") and hasattr(X, "__arrow_c_stream__"):  # any other table
+        import pyarrow
+
+        return list(pyarrow.table(X).to_pylist())
+    if hasattr(X, "columns") or hasattr(X, "toarray") or not np.iterable(X):
+        raise HandfulError(
+            f"{name} is a {type(X).__name__}, which cannot be read by rows. Pass a list of texts, "
+            "a list of dicts, or a pandas, Polars or Arrow table."
+        )
+    return [plain(_from_one_column(item)) for item in X]
+
+
+def plain(value: Any) -> Any:
+    """One value of NumPy, PyTorch, Arrow or the like as Python's own."""
+    if hasattr(value, "as_py"):
+        return value.as_py()
+    return value.item() if getattr(value, "ndim", None) == 0 else value
 
 
 def fields_of(items: Sequence[Any]) -> tuple[str, ...]:
@@ -38,34 +57,28 @@ def fields_of(items: Sequence[Any]) -> tuple[str, ...]:
     return fields
 
 
-def as_rows(items: Sequence[Any], fields: Sequence[str], what: str = "Row") -> list[Row]:
+def as_rows(
+    items: Sequence[Any], fields: Sequence[str], what: str = "Row", allow_blank: bool = False
+) -> list[Row]:
     rows = [_as_row(item, fields, f"{what} {index}") for index, item in enumerate(items)]
-    blank = [i for i, row in enumerate(rows) if not any(text.strip() for text in row.values())]
-    if blank:
+    if not allow_blank and (blank := [i for i, row in enumerate(rows) if is_blank(row)]):
         raise HandfulError(
             f"{what} {listing(blank)} (by index, from 0) has no text. Remove it or fill it in."
         )
     return rows
 
 
-def as_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes, each of its own type, and every example's index among them."""
-    if y is None or isinstance(y, str) or not np.iterable(y):
-        raise HandfulError("y must be a list of labels, one for each example.")
-    items = map(_from_one_column, np.asarray(y) if hasattr(y, "columns") else y)
-    labels = [label.item() if isinstance(label, np.generic) else label for label in items]
-    if len(labels) != count:
-        raise HandfulError(f"There are {count} examples but {len(labels)} labels.")
-    missing = [i for i, label in enumerate(labels) if not as_text(label).strip()]
-    if missing:
-        raise HandfulError(f"Example {listing(missing)} (by index, from 0) has no label.")
-    odd = next((x for x in labels if not isinstance(x, str | int | float)), None)
-    if odd is not None:
-        raise HandfulError(f"A label must be one string, number or boolean, not {odd!r}.")
-    classes = sorted(set(labels), key=lambda label: (isinstance(label, str), label))
-    _check_class_count(classes)
-    index = {label: i for i, label in enumerate(classes)}
-    return class_array(classes), np.array([index[label] for label in labels])
+def as_unlabelled(X: Any, fields: Sequence[str]) -> list[Row]:
+    """The rows that have text. Numbers are refused, as they are probably weights."""
+    items = [] if X is None else as_items(X, "unlabelled")
+    if items and all(isinstance(item, int | float) for item in items):
+        raise HandfulError(
+            "The third argument of fit is `unlabelled`, which takes texts, and these are numbers. "
+            "To weigh the classes, use class_weight."
+        )
+    return [
+        r for r in as_rows(items, fields, "Unlabelled row", allow_blank=True) if not is_blank(r)
+    ]
 
 
 def as_text(value: Any) -> str:
@@ -76,20 +89,13 @@ def as_text(value: Any) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
-def _check_class_count(classes: Sequence[Any]) -> None:
-    if len(classes) < 2:
-        raise HandfulError(
-            f"The examples have only one class, {listing(classes)}. Add examples of another."
-        )
-    if len(classes) > MAX_CLASSES:
-        raise HandfulError(
-            f"The examples have {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. "
-            "Check that the labels come from the right column."
-        )
+def _is_column(value: Any) -> bool:
+    return np.iterable(value) and not isinstance(value, str | bytes | Mapping)
 
 
 def _from_one_column(item: Any) -> Any:
-    return item[0] if isinstance(item, list | tuple | np.ndarray) and len(item) == 1 else item
+    is_row = isinstance(item, list | tuple) or getattr(item, "ndim", None) == 1
+    return item[0] if is_row and len(item) == 1 and not hasattr(item, "to_dict") else item
 
 
 def _as_row(item: Any, fields: Sequence[str], where: str) -> Row:

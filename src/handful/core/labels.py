@@ -18,9 +18,15 @@ class Labels:
     descriptions: Sequence[str] = ()  # one for each class, or none at all
     kind: Kind = "single"
     other: int | None = None  # the class of rows that fit no other
+    weights: Sequence[float] = ()  # by which each class's odds are multiplied, if any are
 
     def __len__(self) -> int:
         return len(self.classes)
+
+    def meaning(self, label: int) -> str:
+        """A class's word, with its description if it has one."""
+        description = self.descriptions[label] if self.descriptions else ""
+        return f"{self.words[label]}: {description}" if description else self.words[label]
 
     @property
     def array(self) -> np.ndarray:
@@ -30,6 +36,7 @@ class Labels:
         """[rows, classes]. They sum to 1 in each row, unless a row may have several labels."""
         from scipy.special import expit, softmax  # slow to import
 
+        logits = logits + np.log(self.weights) if self.weights else logits
         found: np.ndarray = expit(logits) if self.kind == "multi" else softmax(logits, axis=1)
         return found
 
@@ -49,3 +56,10 @@ def class_array(classes: Sequence[Any]) -> np.ndarray:
     # NumPy would turn 1 and "a" into two strings, and its own strings are not quite str.
     numbers = {type(label) for label in classes} in ({int}, {bool}, {float})
     return np.array(classes, dtype=None if numbers else object)
+
+
+def confidence(probabilities: Any, kind: Kind = "single") -> np.ndarray:
+    """[..., classes] -> the probability that `choose` is right; with several labels, about all."""
+    p = np.asarray(probabilities)
+    found: np.ndarray = np.maximum(p, 1 - p).prod(axis=-1) if kind == "multi" else p.max(axis=-1)
+    return found

@@ -16,3 +16,7 @@ def text_of(row: Row) -> str:
 def duplicate_key(row: Row) -> tuple[str, ...]:
     """Equal for rows that differ only in case and spacing."""
     return tuple(" ".join(text.casefold().split()) for text in row.values())
+
+
+def is_blank(row: Row) -> bool:
+    return not any(text.strip() for text in row.values())

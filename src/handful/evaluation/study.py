@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from handful.core import inputs
+from handful.core.classes import MAX_CLASSES
 from handful.core.errors import HandfulError, listing
 from handful.core.examples import Pool
 from handful.core.rows import Row
+from handful.core.targets import as_labels
 from handful.evaluation.splits import Split, stratified_folds
 from handful.prompt.template import Template
 
@@ -107,7 +109,7 @@ def hold_out(examples: Labelled, template: str | None, test: Labelled) -> Study:
 def _check_labels(labels: list[Any], known: list[Any]) -> list[str]:
     unknown = [label for label in labels if label not in known]
     names = listing([repr(label)[:60] for label in dict.fromkeys(unknown)])
-    if len(unknown) == len(labels) or len(set(unknown)) > inputs.MAX_CLASSES:
+    if len(unknown) == len(labels) or len(set(unknown)) > MAX_CLASSES:
         raise HandfulError(
             f"The test set's labels ({names}) are not the examples' "
             f"({listing([repr(label) for label in known])}). Check the label column of each."
@@ -132,7 +134,7 @@ def _pool(examples: Labelled, template: str | None) -> tuple[list[Any], Pool]:
     if not (items := inputs.as_items(examples.rows)):
         raise HandfulError("There are no examples. Give at least two of each class.")
     fields = Template(template).fields if template else inputs.fields_of(items)
-    classes, labels = inputs.as_labels(examples.labels, len(items))
+    classes, labels = as_labels(examples.labels, len(items))
     return classes.tolist(), Pool(inputs.as_rows(items, fields, "Example"), labels)
 
 

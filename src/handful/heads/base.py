@@ -28,6 +28,7 @@ class Head(Calibration):
     """
 
     needs_answer_position = True
+    needs_every_class = True
 
     def __init__(self, sample: int = 2048) -> None:
         self.sample = sample

@@ -16,6 +16,7 @@ NAMES = {"states": "hidden states", "scores": "label scores", "embeddings": "sen
 class BlendHead(Head):
     """Each block of the features is one signal: label scores centred, and the others by ridge."""
 
+    prior_strength = 1.0
     constants = {  # noqa: RUF012
         "answer_depths": [5 / 8, 3 / 4, 7 / 8],
         "pooled_depths": [1 / 2, 5 / 8, 3 / 4],

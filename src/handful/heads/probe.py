@@ -11,6 +11,8 @@ from handful.heads.hidden import FromHiddenStates
 class Probe(FromHiddenStates):
     """Logistic regression on the standardised hidden state. A smaller `C` regularises more."""
 
+    prior_strength = 1.0
+
     def __init__(self, C: float = 0.01, sample: int = 2048) -> None:
         super().__init__(sample)
         self.C = C

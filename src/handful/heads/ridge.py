@@ -60,16 +60,21 @@ def exponential_kernel(cosine: np.ndarray, sharpness: float) -> np.ndarray:
 def fit(gram: np.ndarray, labels: np.ndarray, class_count: int) -> np.ndarray:
     """[examples + 1, classes]: each example's coefficients, then the intercepts.
 
-    The classes weigh the same, so the result says nothing of how common each is. The system's
-    last row makes the coefficients sum to 0, which leaves the intercepts unpenalised.
+    The classes weigh the same, so the result says nothing of how common each is.
     """
-    count = len(labels)
+    return solve(gram, np.eye(class_count)[labels], PENALTY / even_weights(labels))
+
+
+def solve(gram: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """The same for any targets, with a penalty for each example.
+
+    The system's last row makes the coefficients sum to 0, which leaves the intercepts unpenalised.
+    """
+    count = len(targets)
     system = np.ones((count + 1, count + 1))
-    system[:count, :count] = gram + np.diag(PENALTY / even_weights(labels))
+    system[:count, :count] = gram + np.diag(penalties)
     system[count, count] = 0
-    targets = np.zeros((count + 1, class_count))
-    targets[range(count), labels] = 1
-    return scipy.linalg.solve(system, targets, assume_a="sym")
+    return scipy.linalg.solve(system, np.pad(targets, [(0, 1), (0, 0)]), assume_a="sym")
 
 
 def predict(gram: np.ndarray, coefficients: np.ndarray) -> np.ndarray:

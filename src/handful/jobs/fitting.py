@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from handful.core.errors import HandfulError
+from handful.core.feature_store import FeatureStore
 from handful.jobs.job import sample_rows
 from handful.jobs.listener import QUIET, Listener
 from handful.jobs.paths import check_paths
-from handful.jobs.sources import Columns, read_table, read_training_set, text_fields
+from handful.jobs.sources import Columns, read_table, text_fields
+from handful.jobs.training_set import read_training_set
 from handful.tables import Examples, Fields, Layout, Table
 
 if TYPE_CHECKING:
@@ -24,9 +27,13 @@ def fit_files(
     unlabelled: tuple[Path, Layout] | None = None,
     listener: Listener = QUIET,
 ) -> "FewShotClassifier":
-    """Fit on files of examples. `settings` are arguments of `FewShotClassifier`."""
+    """Fit on files of examples. `settings` are those of `new_classifier`."""
     check_paths([*paths, *([unlabelled[0]] if unlabelled else [])])
-    columns = columns.for_template(settings.get("template"))
+    if not paths and not settings.get("classes"):
+        raise HandfulError(
+            "Give a file of examples, or name the classes with --class or --classes."
+        )
+    columns = columns.for_settings(settings)
     tables = [read_table(*unlabelled, columns, listener)] if unlabelled else []
     examples, settings = read_training_set(
         paths, layout, columns, settings, beside=tables, listener=listener
@@ -35,18 +42,28 @@ def fit_files(
     return fit_classifier(settings, examples, rows, listener)
 
 
+def new_classifier(settings: Mapping[str, Any]) -> "FewShotClassifier":
+    """From arguments of `FewShotClassifier`. With `multi_label`, it is a `MultiLabelClassifier`."""
+    # This imports torch, so it waits until the files have been read.
+    from handful.classifier import FewShotClassifier, MultiLabelClassifier
+
+    arguments = dict(settings)
+    several = arguments.pop("multi_label", False)
+    return (MultiLabelClassifier if several else FewShotClassifier)(**arguments)
+
+
 def fit_classifier(
     settings: Mapping[str, Any],
     examples: Examples,
     unlabelled: tuple[Table, Fields] | None,
     listener: Listener = QUIET,
+    store: FeatureStore | None = None,
 ) -> "FewShotClassifier":
-    """Fit, and say what was chosen."""
-    from handful.classifier import FewShotClassifier  # imports torch, so only after files are read
-
-    classifier = FewShotClassifier(**settings)
+    """Fit, and say what was chosen. `store` keeps the features of the rows that this reads."""
+    classifier = new_classifier(settings)
+    classifier.fit_store = store
     rows = None
-    if unlabelled and classifier.wants_unlabelled():
+    if unlabelled and (classifier.wants_unlabelled() or not examples.rows):
         rows = sample_rows(*unlabelled, UNLABELLED_ROWS) or None
     classifier.progress = lambda done, total: listener.progress("Fitting", done, total)
     classifier.fit(examples.rows, examples.labels, unlabelled=rows)

@@ -44,7 +44,8 @@ class Job:
         self._queue = workspace.queue
         self._fingerprint = self._checkpoint.fingerprint_of(labeller)
 
-    def plan(self) -> Plan:
+    def plan(self, see: Callable[[Row], None] | None = None) -> Plan:
+        """Queue the texts that have no answer yet. `see` is shown each row on the way."""
         with self.table.file.path.open("rb") as stream:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
         labeller_before = self._checkpoint.swap("labeller", self._fingerprint)
@@ -52,7 +53,7 @@ class Job:
         resumed = not self._checkpoint.is_empty()
         self._queue.fill(
             (key, None if resumed and self._checkpoint.get(key) else row)
-            for key, row in self._keyed_rows()
+            for key, row in self._keyed_rows(see)
         )
         distinct, waiting = self._queue.counts()
         return Plan(
@@ -79,8 +80,10 @@ class Job:
         if self.table.was_edited():
             raise self._edited()
 
-    def _keyed_rows(self) -> Iterator[tuple[bytes, Row]]:
+    def _keyed_rows(self, see: Callable[[Row], None] | None) -> Iterator[tuple[bytes, Row]]:
         for row in filter(None, map(self.fields.row, self.table)):
+            if see:
+                see(row)
             yield answer_key(self._fingerprint, row), row
 
     def _edited(self) -> HandfulError:

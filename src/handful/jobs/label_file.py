@@ -2,25 +2,30 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from handful.core.errors import HandfulError
-from handful.core.rows import Row
 from handful.jobs.audit import Audit
 from handful.jobs.destination import Destination
-from handful.jobs.fitting import fit_classifier, load_classifier
-from handful.jobs.job import CHUNK_ROWS, Dispatch, Job
+from handful.jobs.fitting import load_classifier
+from handful.jobs.job import CHUNK_ROWS, Dispatch, Job, Plan
+from handful.jobs.kept_classifier import LOADING, kept_or_fitted
+from handful.jobs.label_cells import LabelCells
 from handful.jobs.labeller import ClassifierLabeller, Labeller, answer_here
 from handful.jobs.listener import QUIET, Listener
 from handful.jobs.messages import report_plan, report_tally
 from handful.jobs.options import Fast, OutputOptions
 from handful.jobs.output import Output, Tally
+from handful.jobs.own_labels import OwnLabels
 from handful.jobs.paths import PathLike, output_path
 from handful.jobs.review import Review
 from handful.jobs.side_files import SideFile
-from handful.jobs.sources import Columns, read_table, read_training_set, text_fields
+from handful.jobs.sources import Columns, read_table, text_fields
+from handful.jobs.training_set import read_training_set
 from handful.jobs.workspace import Workspace, open_workspace
 from handful.tables import Fields, Layout, Table
 from handful.tables.columns import require_somewhere
@@ -53,7 +58,8 @@ def label_file(
         output: None is standard output.
         examples: Files of labelled rows to fit on.
         classifier: In place of those, a fitted classifier or the folder of a saved one.
-        settings: Arguments of `FewShotClassifier`, or of its `load`.
+        settings: Arguments of `FewShotClassifier`, such as `classes`, or of its `load`. With
+            `multi_label=True`, a row may have several labels.
         columns, layout, examples_layout: How to read the files, where that cannot be worked out.
         runner: Where rows are answered: here, or `Cluster(...).answer`.
         listener: Is told of choices, progress and warnings.
@@ -61,6 +67,7 @@ def label_file(
     source, settings = Path(source), settings or {}
     paths = [Path(examples)] if isinstance(examples, str | os.PathLike) else [*map(Path, examples)]
     _check_choice(paths, classifier, settings)
+    _check_fast(bool(fast and settings.get("multi_label")))
     target = output_path(output, [source, *paths])
     table = read_table(source, layout, columns, listener)
     destination = Destination.of(table, target, options.style)
@@ -73,27 +80,35 @@ def label_file(
         audit_file = SideFile.of("audit", options.audit_file, target, destination, options.audit)
     with open_workspace(target) as workspace:
         if classifier is None:
-            fitted, fields, known = _fit(
-                table, (paths, examples_layout), columns, settings, listener
-            )
+            files = paths, examples_layout
+            fitted, fields, own = _fit(table, files, columns, settings, workspace, listener)
         else:
-            fitted, fields, known = _given(table, classifier, columns, settings, listener)
+            fitted, fields, own = _given(table, classifier, columns, settings, listener)
         labeller: Labeller = ClassifierLabeller(fitted)
         if fast:
             from handful.jobs.fast import distilled
 
+            _check_fast(fitted.labels_.kind == "multi")
             parts = table, fields, workspace.checkpoint
             labeller = distilled(labeller, parts, fast, settings.get("device"), runner, listener)
         job = Job(table, fields, labeller, workspace)
+        plan = job.plan(own.see)
+        cells = LabelCells(labeller.classes, fitted.labels_.kind, destination.format)
         written = Output(
             table,
             labeller,
             probabilities=options.probabilities,
             min_confidence=options.min_confidence,
+            cells=cells,
+            own=own if own.in_input else None,
         )
-        _answer(job, written, runner, chunk_rows, listener)
-        review = Review(options.review or 0, list(fields.columns), labeller.classes, known)
-        results = review.watch(job.results()) if options.review else job.results()
+        report_plan(plan, table, written, listener)
+        _answer(job, plan, runner, chunk_rows, listener)
+        results = job.results()
+        if review_file:
+            cells = replace(cells, format=review_file.format)
+            review = _review(options.review or 0, fitted, cells, own)
+            results = review.watch(results)
         if audit_file:
             audit = Audit(options.audit or 0, fields, seed=labeller.fingerprint())
             results = audit.watch(results)
@@ -108,12 +123,22 @@ def label_file(
 
 
 def _check_choice(examples: list[Path], classifier: object, settings: Mapping[str, Any]) -> None:
-    if bool(examples) == (classifier is not None):
+    if examples and classifier is not None:
         raise HandfulError("Give either --examples FILE or --classifier DIR.")
-    if not examples and (fixed := sorted(set(settings) - {"model", "device", "dtype"})):
+    if not examples and classifier is None and not settings.get("classes"):
+        raise HandfulError(
+            "Name the classes with --class NAME or --classes FILE, or give either --examples FILE "
+            "or --classifier DIR."
+        )
+    if classifier is not None and (fixed := sorted(set(settings) - set(LOADING))):
         raise HandfulError(
             f"A saved classifier has its own {', '.join(fixed)}. Leave that out, or fit it again."
         )
+
+
+def _check_fast(several_labels: bool) -> None:
+    if several_labels:
+        raise HandfulError("--fast gives one label a row, so it cannot go with --multi-label.")
 
 
 def _fit(
@@ -121,14 +146,16 @@ def _fit(
     files: tuple[list[Path], Layout],
     columns: Columns,
     settings: Mapping[str, Any],
+    workspace: Workspace,
     listener: Listener,
-) -> tuple["FewShotClassifier", Fields, list[Row]]:
-    columns = columns.for_template(settings.get("template"))
+) -> tuple["FewShotClassifier", Fields, OwnLabels]:
+    columns = columns.for_settings(settings)
     examples, settings = read_training_set(
         *files, columns, settings, beside=[table], listener=listener
     )
     fields = text_fields(table, columns, listener)
-    return fit_classifier(settings, examples, (table, fields), listener), fields, [*examples.rows]
+    fitted = kept_or_fitted(settings, examples, (table, fields), workspace, listener)
+    return fitted, fields, OwnLabels(fitted, examples.places)
 
 
 def _given(
@@ -137,21 +164,25 @@ def _given(
     columns: Columns,
     settings: Mapping[str, Any],
     listener: Listener,
-) -> tuple["FewShotClassifier", Fields, list[Row]]:
+) -> tuple["FewShotClassifier", Fields, OwnLabels]:
     require_somewhere([table], columns.text, "--text-column")
     if isinstance(classifier, str | os.PathLike):
         classifier = load_classifier(Path(classifier), settings, listener)
-    return classifier, text_fields(table, columns.for_fields(classifier.fields_), listener), []
+    fields = text_fields(table, columns.for_fields(classifier.fields_), listener)
+    return classifier, fields, OwnLabels(classifier)
 
 
-def _answer(
-    job: Job, output: Output, runner: Dispatch, chunk_rows: int, listener: Listener
-) -> None:
-    plan = job.plan()
-    report_plan(plan, job.table, output, listener)
+def _answer(job: Job, plan: Plan, runner: Dispatch, chunk_rows: int, listener: Listener) -> None:
     if plan.answered < plan.distinct:
         for done in accumulate(job.run(runner, chunk_rows), initial=plan.answered):
             listener.progress("Labelling", done, plan.distinct, "texts")
+
+
+def _review(size: int, fitted: "FewShotClassifier", cells: LabelCells, own: OwnLabels) -> Review:
+    from handful.pipeline.suggestion import pick_rows
+
+    pick = partial(pick_rows, fitted._prepared(fitted._pipeline))
+    return Review(size, fitted.fields_, cells.classes, own.rows, cells=cells, pick=pick)
 
 
 def _write_review(review: Review, file: SideFile, workspace: Workspace, listener: Listener) -> None:
@@ -159,7 +190,7 @@ def _write_review(review: Review, file: SideFile, workspace: Workspace, listener
     with workspace.drafting(path) as draft:
         review.write(draft, file.writer)
     listener.say(
-        f"Wrote the {len(review):,} least sure texts to {path}. "
+        f"Wrote the {len(review):,} texts that would teach most to {path}. "
         f"Fill in its 'label' column, then add: --examples {path}"
     )
 

@@ -7,6 +7,7 @@ from handful.jobs.job import Plan
 from handful.jobs.listener import QUIET, Listener
 from handful.jobs.output import Output, Places, Tally
 from handful.tables import Table
+from handful.tables.names import DISSENT
 
 if TYPE_CHECKING:
     from handful.heads.student import Student
@@ -51,6 +52,11 @@ def report_tally(tally: Tally, table: Table, target: str, listener: Listener = Q
     listener.say(
         f"Wrote {_rows(table.count)} to {target}{f': {listing(counts)}' if counts else ''}."
     )
+    if tally.own:
+        listener.say(f"Kept your own label in {_rows(tally.own)}.")
+    if tally.doubted.count:
+        where = _where(tally.doubted, table)
+        listener.say(f"The model disagrees with you in {where}. See the column {DISSENT!r}.")
     if tally.unsure:
         listener.say(f"Left {_rows(tally.unsure)} unlabelled, being under --min-confidence.")
 

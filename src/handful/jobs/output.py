@@ -1,19 +1,20 @@
 """The labelled table: every input row and column, and the answers in new columns."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from handful.jobs.destination import Destination, NewCells
 from handful.jobs.job import Result
+from handful.jobs.label_cells import DECIMALS, LabelCells
 from handful.jobs.labeller import Answer, Labeller
+from handful.jobs.own_labels import OwnLabel, OwnLabels
 from handful.tables import FORMATS, Column, Table
 from handful.tables.examples import Label
-from handful.tables.names import CONFIDENCE, PREDICTED, unused
-
-DECIMALS = 6
+from handful.tables.label_sets import NONE
+from handful.tables.names import CONFIDENCE, DISSENT, PREDICTED, SOURCE, unused
 
 
 @dataclass
@@ -35,13 +36,18 @@ class Tally:
     unsure: int = 0
     blank: Places = field(default_factory=Places)
     truncated: Places = field(default_factory=Places)
-
-
-def label_column(classes: Sequence[Label]) -> Column:
-    return Column(kinds=set(map(type, classes)))
+    own: int = 0  # rows that kept a person's label
+    doubted: Places = field(default_factory=Places)  # those where the model disagrees
 
 
 class Output:
+    """Writes the table.
+
+    Args:
+        cells: How labels are written, if a row may have several.
+        own: The labels that a person gave, if any row has one.
+    """
+
     def __init__(
         self,
         table: Table,
@@ -49,14 +55,17 @@ class Output:
         *,
         probabilities: bool = False,
         min_confidence: float = 0.0,
+        cells: LabelCells | None = None,
+        own: OwnLabels | None = None,
     ) -> None:
-        self._classes = labeller.classes
-        self._probabilities = probabilities
-        self._min_confidence = min_confidence
-        added = [(PREDICTED, label_column(self._classes)), (CONFIDENCE, Column({float}))]
+        self._table, self._own, self._min_confidence = table, own, min_confidence
+        self._cells = cells = cells or LabelCells(labeller.classes)
+        # With several labels, one confidence cannot say which of them is in doubt.
+        self._probabilities = probabilities or cells.kind == "multi"
+        added = [(PREDICTED, cells.column), (CONFIDENCE, Column({float}))]
         added += [(name, Column({str})) for name in labeller.extra_columns]
-        added += [(f"p_{label}", Column({float})) for label in self._classes if probabilities]
-        self._table = table
+        added += [(f"p_{label}", Column({float})) for label in cells.classes if self._probabilities]
+        added += [(SOURCE, Column({str})), (DISSENT, cells.column)] if own else []
         self.columns = dict(table.columns)
         self.added: dict[str, str] = {}  # from the usual name to one that the input has not taken
         for name, column in added:
@@ -73,24 +82,38 @@ class Output:
         return tally
 
     def _rows(self, results: Iterable[Result], tally: Tally) -> NewCells:
-        for record, _, answer in results:
-            if answer is None:
+        for record, row, answer in results:
+            if row is None or answer is None:
                 if record.number not in self._table.extra_headers:
                     tally.blank.add(record.number)
                 yield record, [None] * len(self.added)
                 continue
-            cells = self._cells(answer)
-            if (label := cells[0]) is None:
-                tally.unsure += 1
-            else:
-                tally.labels[label] += 1
             if answer.truncated:
                 tally.truncated.add(record.number)
-            yield record, cells
+            if own := self._own and self._own.of(row, self._table.place(record)):
+                dissent = self._dissent(own, answer)
+                tally.own += 1
+                if dissent is not None:
+                    tally.doubted.add(record.number)
+                kept = answer._replace(probabilities=own.given.astype(float).tolist())
+                yield record, [*self._answer_cells(kept, tally), "person", dissent]
+            else:
+                source = ["model", None] if self._own else []
+                yield record, [*self._answer_cells(answer, tally), *source]
 
-    def _cells(self, answer: Answer) -> list[Any]:
+    def _answer_cells(self, answer: Answer, tally: Tally) -> list[Any]:
         # Compare the rounded figure, which is the one that the user sees.
-        confidence = round(answer.confidence, DECIMALS)
-        label = self._classes[answer.choice] if confidence >= self._min_confidence else None
+        confidence, label = self._cells.confidence(answer.probabilities), None
+        if confidence >= self._min_confidence:
+            chosen = self._cells.chosen(answer.probabilities)
+            label = self._cells.cell(chosen)
+            tally.labels.update(chosen or [NONE])
+        else:
+            tally.unsure += 1
         shares = [round(p, DECIMALS) for p in answer.probabilities] if self._probabilities else []
         return [label, confidence, *answer.extras, *shares]
+
+    def _dissent(self, own: OwnLabel, answer: Answer) -> Any:
+        """The model's label, if it differs. A fit without the row says most, where there is one."""
+        view = self._cells.chosen(answer.probabilities if own.held_out is None else own.held_out)
+        return None if view == self._cells.chosen(own.given) else self._cells.cell(view)

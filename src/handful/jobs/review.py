@@ -1,70 +1,106 @@
 """The rows most worth a person's time, as a file to fill in and pass back as examples."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from handful.core.rows import LABEL, Row
+import numpy as np
+
+from handful.core.hashing import row_key
+from handful.core.rows import LABEL, Row, duplicate_key
 from handful.jobs.job import Result
-from handful.jobs.output import DECIMALS, label_column
+from handful.jobs.label_cells import LabelCells
 from handful.tables import FORMATS, Column
 from handful.tables.examples import Label
 from handful.tables.formats import Writer
 from handful.tables.names import CONFIDENCE, SUGGESTED, unused
 
+UNSURE_A_PICK = 5  # least sure rows that are kept as candidates, for each row wanted
+SAMPLE = 300  # rows that are kept beside those, so that a rare class can turn up
 
-class Doubt(NamedTuple):
-    """Ordered so that the surest row is at the top of the heap, and is dropped first."""
+# (rows, their probabilities, how many) -> the positions of those to label
+Picker = Callable[[Sequence[Row], np.ndarray, int], Sequence[int]]
 
-    minus_confidence: float
-    minus_number: int
-    texts: tuple[str, ...]
-    choice: int
+
+class Candidate(NamedTuple):
+    number: int
+    row: Row
+    probabilities: Sequence[float]
+    confidence: float
 
 
 class Review:
-    """Keeps the `size` least sure distinct texts, apart from the `known` ones."""
+    """Chooses `size` distinct texts, apart from the `known` ones, in bounded memory.
+
+    They are the least sure, or else those that `pick` takes from the least sure and a sample.
+    """
 
     def __init__(
-        self, size: int, fields: Sequence[str], classes: Sequence[Label], known: Iterable[Row] = ()
+        self,
+        size: int,
+        fields: Sequence[str],
+        classes: Sequence[Label],
+        known: Iterable[Row] = (),
+        *,
+        cells: LabelCells | None = None,
+        pick: Picker | None = None,
     ) -> None:
-        self._size = size
-        self._fields = fields
-        self._classes = classes
-        self._heap: list[Doubt] = []
-        self._taken = set(map(self._texts, known))  # and whatever is in the heap
+        self._size, self._fields, self._pick = size, fields, pick
+        self._cells = cells or LabelCells(classes)
+        self._known = set(map(duplicate_key, known))
+        self._unsure = _Lowest(size * UNSURE_A_PICK if pick else size)
+        self._sample = _Lowest(SAMPLE if pick else 0)
 
     def __len__(self) -> int:
-        return len(self._heap)
+        return min(self._size, len(self._unsure.kept))
 
     def watch(self, results: Iterable[Result]) -> Iterator[Result]:
-        """Pass the results on, and note the doubtful ones."""
+        """Pass the results on, and note the candidates."""
         for result in results:
             record, row, answer = result
-            if row and answer and (texts := self._texts(row)) not in self._taken:
-                self._taken.add(texts)
-                heapq.heappush(
-                    self._heap, Doubt(-answer.confidence, -record.number, texts, answer.choice)
-                )
-                if len(self._heap) > self._size:
-                    self._taken.remove(heapq.heappop(self._heap).texts)
+            if row and answer and duplicate_key(row) not in self._known:
+                confidence = self._cells.confidence(answer.probabilities)
+                candidate = Candidate(record.number, row, answer.probabilities, confidence)
+                self._unsure.offer(confidence, candidate)
+                self._sample.offer(int.from_bytes(row_key("review", row)), candidate)
             yield result
 
     def write(self, path: Path, format: str | Writer) -> None:
         """The label column is empty: a guess that nobody checked must not become an example."""
         columns = {unused("row", self._fields): Column({int})}
         columns |= {name: Column({str}) for name in self._fields}
-        columns[unused(SUGGESTED, columns)] = label_column(self._classes)
+        columns[unused(SUGGESTED, columns)] = self._cells.column
         columns[unused(CONFIDENCE, columns)] = Column({float})
-        columns[unused(LABEL, columns)] = label_column(self._classes)
-        rows = map(self._cells, sorted(self._heap, reverse=True))
+        columns[unused(LABEL, columns)] = self._cells.column
+        chosen = sorted(self._chosen(), key=lambda c: (c.confidence, c.number))
         write = FORMATS[format].write if isinstance(format, str) else format
-        write(path, columns, (dict(zip(columns, r, strict=True)) for r in rows))
+        write(path, columns, (dict(zip(columns, self._line(c), strict=True)) for c in chosen))
 
-    def _cells(self, doubt: Doubt) -> list[Any]:
-        confidence = round(-doubt.minus_confidence, DECIMALS)
-        return [-doubt.minus_number, *doubt.texts, self._classes[doubt.choice], confidence, None]
+    def _chosen(self) -> list[Candidate]:
+        found = list((self._sample.kept | self._unsure.kept).values())
+        if not self._pick or len(found) <= self._size:
+            return found
+        probabilities = np.array([candidate.probabilities for candidate in found])
+        return [found[i] for i in self._pick([c.row for c in found], probabilities, self._size)]
 
-    def _texts(self, row: Row) -> tuple[str, ...]:
-        return tuple(row[name] for name in self._fields)
+    def _line(self, candidate: Candidate) -> list[Any]:
+        guess = self._cells.cell(self._cells.chosen(candidate.probabilities))
+        texts = (candidate.row[name] for name in self._fields)
+        return [candidate.number, *texts, guess, candidate.confidence, None]
+
+
+class _Lowest:
+    """The `size` distinct texts of lowest rank. Of equals, the earliest."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._heap: list[tuple[float, int, tuple[str, ...]]] = []  # the next to go is at the top
+        self.kept: dict[tuple[str, ...], Candidate] = {}
+
+    def offer(self, rank: float, candidate: Candidate) -> None:
+        if (key := duplicate_key(candidate.row)) not in self.kept:
+            self.kept[key] = candidate
+            heapq.heappush(self._heap, (-rank, -candidate.number, key))
+            if len(self._heap) > self._size:
+                del self.kept[heapq.heappop(self._heap)[2]]

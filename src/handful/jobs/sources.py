@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from handful.core.errors import HandfulError
+from handful.core.errors import HandfulError, listing
 from handful.jobs.listener import QUIET, Listener
-from handful.prompt.template import Template, label_words
+from handful.prompt.template import Template
 from handful.tables import (
     Examples,
     Fields,
@@ -20,8 +20,9 @@ from handful.tables import (
     gather_examples,
     open_table,
 )
-from handful.tables.columns import require_somewhere
-from handful.tables.examples import Label, class_names
+from handful.tables.columns import find_column, require_somewhere
+from handful.tables.examples import Label, gather_label_sets
+from handful.tables.label_columns import find_label_columns
 from handful.tables.names import SUGGESTED
 
 
@@ -32,6 +33,11 @@ class Columns:
     text: tuple[str, ...] = ()
     label: str | None = None
     fields: tuple[str, ...] = ("text",)
+    several_labels: bool = False  # whether a row may have any number
+
+    def for_settings(self, settings: Mapping[str, Any]) -> "Columns":
+        several = bool(settings.get("multi_label"))
+        return replace(self.for_template(settings.get("template")), several_labels=several)
 
     def for_template(self, template: str | None) -> "Columns":
         return replace(self, fields=Template(template).fields) if template else self
@@ -70,45 +76,34 @@ def read_examples(
     For a test set, pass the training set's `classes`, so that both spell their labels alike.
     `beside` are the command's other tables, which --text-column may be meant for.
     """
-    return gather_examples(_labelled_tables(paths, layout, columns, beside, listener), classes)
+    parts = labelled_tables(paths, layout, columns, beside, listener, classes)
+    return (gather_label_sets if columns.several_labels else gather_examples)(parts, classes)
 
 
-def read_training_set(
-    paths: Sequence[Path],
-    layout: Layout,
-    columns: Columns,
-    settings: Mapping[str, Any],
-    *,
-    beside: Sequence[Table] = (),
-    listener: Listener = QUIET,
-) -> tuple[Examples, Mapping[str, Any]]:
-    """The examples, and `settings` with the label words that the files' schemas give."""
-    parts = _labelled_tables(paths, layout, columns, beside, listener)
-    examples = gather_examples(parts)
-    if not (names := class_names(parts, examples.labels)):
-        return examples, settings
-    # The user's own word comes first, whether it was given for the number or for the name.
-    given = {str(label): word for label, word in (settings.get("label_words") or {}).items()}
-    words = {str(label): given.get(n, *label_words([n], None)) for label, n in names.items()}
-    return examples, {**settings, "label_words": words | given}
-
-
-def _labelled_tables(
+def labelled_tables(
     paths: Sequence[Path],
     layout: Layout,
     columns: Columns,
     beside: Sequence[Table],
     listener: Listener,
+    classes: Sequence[Label] = (),
 ) -> list[LabelledTable]:
     tables = [read_table(path, _layout_for(path, layout), columns, listener) for path in paths]
     require_somewhere([*tables, *beside], columns.text, "--text-column")
     require_somewhere(tables, filter(None, [columns.label]), "--label-column")
     parts = []
     for table in tables:
-        label = find_label(table, columns.label, (*columns.text, *columns.fields))
+        named = columns.label and find_column(table, columns.label)
+        marks = find_label_columns(table, classes) if columns.several_labels and not named else ()
+        label = (
+            marks[0]
+            if marks
+            else find_label(table, columns.label, (*columns.text, *columns.fields))
+        )
         fields = find_fields(table, columns.fields, columns.text, label)
-        listener.say(f"{table.name}: {_found(table, fields)}, labels in {label!r}.")
-        parts.append(LabelledTable(table, fields, label))
+        where = listing([repr(name) for name in marks or [label]])
+        listener.say(f"{table.name}: {_found(table, fields)}, labels in {where}.")
+        parts.append(LabelledTable(table, fields, label, marks))
     return parts
 
 

@@ -13,11 +13,13 @@ from filelock import FileLock, Timeout
 
 from handful.core import atomic
 from handful.core.errors import HandfulError
+from handful.core.feature_store import FeatureStore
 from handful.jobs.checkpoint import Checkpoint
 from handful.jobs.queue import Queue
 
 SUFFIX = ".unfinished"
 ANSWERS, QUEUE, DRAFT, LOCK = "answers.sqlite", "queue.sqlite", "draft.tmp", "lock"
+CLASSIFIER, FEATURES = "classifier", "features.sqlite"
 
 
 @dataclass
@@ -25,6 +27,12 @@ class Workspace:
     folder: Path
     checkpoint: Checkpoint
     queue: Queue
+    features: FeatureStore | None = None  # of the rows read in fitting, so that none is read twice
+
+    @property
+    def classifier(self) -> Path:
+        """The folder of the classifier that the job fitted."""
+        return self.folder / CLASSIFIER
 
     @contextmanager
     def drafting(self, target: Path | None) -> Iterator[Path]:
@@ -72,16 +80,22 @@ def _opened(folder: Path) -> Iterator[Workspace]:
         with (
             closing(Checkpoint(folder / ANSWERS)) as checkpoint,
             closing(Queue(folder / QUEUE)) as queue,
+            closing(FeatureStore(folder / FEATURES)) as features,
         ):
             try:
-                yield Workspace(folder, checkpoint, queue)
+                yield Workspace(folder, checkpoint, queue, features)
             except BaseException:
                 worth_keeping = not checkpoint.is_empty()
                 raise
             worth_keeping = False
     finally:
         # Delete the write-ahead log first, so that a kill cannot leave it beside a new database.
-        finished = [] if worth_keeping else [f"{ANSWERS}-wal", ANSWERS]
+        finished = (
+            [] if worth_keeping else [f"{FEATURES}-journal", FEATURES, f"{ANSWERS}-wal", ANSWERS]
+        )
+        if not worth_keeping:
+            for saved in [folder / CLASSIFIER, *folder.glob(f"{atomic.DRAFT_PREFIX}*")]:
+                shutil.rmtree(saved, ignore_errors=True)
         for name in (DRAFT, QUEUE, *finished):
             (folder / name).unlink(missing_ok=True)
 

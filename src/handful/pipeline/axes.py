@@ -38,7 +38,7 @@ class Axes(NamedTuple):
 def resolve(select: Any, scoring: Any, calibration: Any) -> Axes:
     """Fresh, unfitted methods. Naming a scoring or a calibration makes the other one plain."""
     if calibration == "auto":
-        calibration = "blend" if scoring == "auto" else "none"
+        calibration = "guided" if scoring == "auto" else "none"
     axes = Axes(
         _method("select", "fixed" if select == "auto" else select),
         _method("scoring", "direct" if scoring == "auto" else scoring),

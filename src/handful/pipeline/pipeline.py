@@ -9,7 +9,7 @@ from handful.backends.base import Backend
 from handful.backends.encoder import Encoders
 from handful.core.errors import HandfulError
 from handful.core.predictions import Predictions
-from handful.core.rows import Row
+from handful.core.rows import Row, is_blank
 from handful.pipeline.explanation import Explanation, explain
 from handful.pipeline.fitted import Demonstrations, Fitted
 from handful.pipeline.planner import Planner
@@ -28,24 +28,32 @@ class Pipeline:
             backend,
             settings.template,
             fitted.labels.words,
-            instruction=settings.instruction,
+            instruction=settings.opening,
             separator=settings.separator,
             chat=settings.chat,
             label_first=methods.scoring.label_first,
         )
         self.encoders = Encoders(backend.device, fitted.revisions)
         task = Task(
-            fitted.pool, self.prompter, backend, settings.shots, settings.seed, self.encoders
+            fitted.pool,
+            self.prompter,
+            backend,
+            settings.shots,
+            settings.seed,
+            self.encoders,
+            settings.stand_ins,
         )
         planner = Planner(task, methods.select, methods.scoring)
         if shown := fitted.demonstrations:
             planner.shared = planner.prompt_of(shown.contexts, shown.dropped)
-        self.scorer = Scorer(planner)
+        self.scorer = Scorer(planner, labels=fitted.labels)
+        methods.calibration.prepare(self.scorer)
 
     def fit(self, unlabelled: Sequence[Row]) -> list[str]:
         """Fit the methods, freeze the prompt, and return what the user should be warned of."""
         scorer, methods = self.scorer, self.fitted.methods
-        methods.select.fit(scorer.task)
+        if self.fitted.pool.rows:
+            methods.select.fit(scorer.task)
         scorer.notices = scorer.planner.notices()
         methods.calibration.fit(scorer, unlabelled)
         if scorer.prompt and not self.fitted.demonstrations:
@@ -54,6 +62,18 @@ class Pipeline:
         return scorer.notices
 
     def answer(self, rows: Sequence[Row]) -> Predictions:
+        """A blank row gets the classes' shares among the examples."""
+        filled = [i for i, row in enumerate(rows) if not is_blank(row)]
+        found = self._answer([rows[i] for i in filled])
+        if len(filled) == len(rows):
+            return found
+        probabilities = np.tile(self.fitted.pool.shares, (len(rows), 1))
+        truncated = np.zeros(len(rows), dtype=bool)
+        probabilities[filled], truncated[filled] = found.probabilities, found.truncated
+        notice = "Rows with no text were given the classes' shares among the examples."
+        return Predictions(found.labels, probabilities, truncated, [*found.notices, notice])
+
+    def _answer(self, rows: Sequence[Row]) -> Predictions:
         labels, calibration = self.fitted.labels, self.fitted.methods.calibration
         probabilities = np.empty((len(rows), len(labels)))
         cut: list[bool] = []

@@ -33,6 +33,7 @@ class Query:
 class Planner:
     def __init__(self, task: Task, selector: Selector, scoring: Scoring) -> None:
         self.task, self.selector, self.scoring = task, selector, scoring
+        self.excerpt: Callable[[Row], Row] | None = None  # what to read of a row that fits
 
     @property
     def per_query(self) -> bool:
@@ -50,11 +51,15 @@ class Planner:
         example of every class is left out together.
         """
         copies = self.task.pool.copies(row)
-        if not copies or not self.task.shots:
+        if not copies or not (self.per_query or self.shared.contexts[0]):
             return self.query(row)
         if self.per_query:
             return self.under(self._own_prompt(row, self._one_of_each_class(copies)), row)
         return self.under(self._prompts_without.get(copies[0], self.shared), row)
+
+    def as_read(self, row: Row) -> Row:
+        """The row, or the excerpt that is read in its place."""
+        return self.excerpt(self._bounded(row)) if self.excerpt else self._bounded(row)
 
     def is_shown(self, example: int) -> bool:
         """Whether the shared contexts hold this example or a copy of it."""
@@ -81,6 +86,10 @@ class Planner:
         if _longest(requests) > limit:
             kept = window.shortened(kept, limit, lambda r: _longest(self._requests(prompt, r)))
             requests = self._requests(prompt, kept)
+        if self.excerpt and (shorter := self.excerpt(kept)) != kept:
+            fewer = self._requests(prompt, shorter)
+            if _longest(fewer) <= limit:
+                return Query(shorter, prompt, fewer, cut=kept != row)
         return Query(kept, prompt, requests, cut=kept != row)
 
     @cached_property
@@ -125,7 +134,8 @@ class Planner:
     def _room(self) -> int:
         """Tokens for a query half as long again as the longest example, and its label."""
         prompter = self.task.prompter
-        longest = max(self.task.pool.rows, key=lambda row: sum(map(len, row.values())))
+        rows = self.task.pool.rows or [dict.fromkeys(prompter.template.fields, "")]
+        longest = max(rows, key=lambda row: sum(map(len, row.values())))
         needed = window.longest(prompter.requests("", self._bounded(longest)))
         return min(prompter.window // 2, max(MIN_ROOM, needed * 3 // 2))
 

@@ -34,6 +34,7 @@ METHODS: dict[str, dict[str, Entry]] = {
         "knn": Entry("pipeline.calibration.knn", "KNN"),
         "probe": Entry("heads.probe", "Probe"),
         "blend": Entry("pipeline.calibration.blend", "Blend"),
+        "guided": Entry("pipeline.calibration.guided", "Guided"),
     },
 }
 

@@ -10,8 +10,10 @@ from handful.core.examples import Pool
 from handful.core.feature_store import FeatureStore
 from handful.core.features import Blocks, Features, FeatureSpec
 from handful.core.hashing import digest, row_key, seeded
+from handful.core.labels import Labels
 from handful.core.rows import Progress, Row
 from handful.core.tokens import Branches, Request, Tokens
+from handful.pipeline.excerpts import excerpt
 from handful.pipeline.planner import Planner, Query
 from handful.pipeline.reading import Reading
 from handful.prompt import window
@@ -26,14 +28,19 @@ class Scorer:
 
     Attributes:
         pool: The labelled examples.
+        labels: The classes.
         notices: Append to this whatever the user should be warned of.
         store: Where features are looked up, and new ones are kept while `keeps` is set.
     """
 
-    def __init__(self, planner: Planner, progress: Progress | None = None) -> None:
+    def __init__(
+        self, planner: Planner, progress: Progress | None = None, labels: Labels | None = None
+    ) -> None:
         self.planner, self.task, self.progress = planner, planner.task, progress
         self.pool, self.seed, self.backend = self.task.pool, self.task.seed, self.task.engine
         self.scoring, self._prompter = planner.scoring, self.task.prompter
+        words, self.fields = self._prompter.words, self._prompter.template.fields
+        self.labels = labels or Labels(words, words)
         self.notices: list[str] = []
         self.store: FeatureStore | None = None
         self.keeps = False
@@ -42,6 +49,9 @@ class Scorer:
     def prompt(self) -> Prompt | None:
         """The prompt that all rows share, or None if each has its own."""
         return None if self.planner.per_query else self.planner.shared
+
+    def as_read(self, row: Row) -> Row:
+        return self.planner.as_read(row)
 
     def is_shown(self, example: int) -> bool:
         return self.planner.is_shown(example)
@@ -59,9 +69,12 @@ class Scorer:
         return rows if len(rows) <= most else seeded(self.seed, "sample").sample(rows, most)
 
     def sample_examples(self, most: int) -> Pool:
+        return self.pool.take(self.sampled_examples(most))
+
+    def sampled_examples(self, most: int) -> list[int]:
         """Above `most` examples, subsample the largest classes first."""
         order = self.pool.balanced(seeded(self.seed, "sample"))
-        return self.pool.take(sorted(order[: max(most, self.pool.class_count)]))
+        return sorted(order[: max(most, self.pool.class_count)])
 
     def read(
         self, queries: Iterable[Query], labels: bool = True, layers: Sequence[int] = ()
@@ -119,6 +132,14 @@ class Scorer:
 
         source = digest(self.task.encoders[encoder].identity)
         return self.fetch([row_key(source, row) for row in rows], read)
+
+    def embed(self, encoder: str, texts: Sequence[str]) -> np.ndarray:
+        """[texts, width], each of length 1."""
+        return self.embeddings(encoder, [{"text": text} for text in texts])["embeddings"][:, 0]
+
+    def read_excerpts(self, most: int, relevance: Callable[[Sequence[str]], np.ndarray]) -> None:
+        """From now on, read only the most relevant `most` characters of a longer field."""
+        self.planner.excerpt = lambda row: excerpt(row, most, relevance)
 
     def layers(self, spec: FeatureSpec) -> list[int]:
         return spec.layers(self.backend.layer_count)

@@ -20,14 +20,17 @@ class Task:
     shots: int
     seed: int
     encoders: Encoders = None  # type: ignore[assignment]
+    stand_ins: Sequence[tuple[str, int]] = ()  # shown before the demonstrations
 
     def __post_init__(self) -> None:
         if self.encoders is None:
             object.__setattr__(self, "encoders", Encoders(self.engine.device))
 
     def render(self, context: Context) -> str:
-        words = self.prompter.words
-        return self.prompter.context([(self.pool.rows[i], words[label]) for i, label in context])
+        words, field = self.prompter.words, self.prompter.template.fields[0]
+        shown: list[tuple[Row, int]] = [({field: text}, label) for text, label in self.stand_ins]
+        shown += [(self.pool.rows[i], label) for i, label in context]
+        return self.prompter.context([(row, words[label]) for row, label in shown])
 
     def embed(self, encoder: str, rows: Sequence[Row]) -> np.ndarray:
         return self.encoders[encoder].embed([text_of(row) for row in rows])

@@ -67,10 +67,15 @@ def with_label_field(text: str) -> str:
     return text if "{label}" in text else text.replace("{output}", "{label}")
 
 
-def label_words(classes: Sequence[Hashable], given: Mapping[Hashable, str] | None) -> list[str]:
-    """The word for each class: the given one, or else the label itself, made readable."""
+def label_words(
+    classes: Sequence[Hashable],
+    given: Mapping[Hashable, str] | None,
+    names: Sequence[Hashable] = (),
+) -> list[str]:
+    """Each class's word: the given one, or else its name or the label itself, made readable."""
     by_text = {str(label): word for label, word in (given or {}).items()}
-    words = [str(by_text.get(str(label), _words(str(label)))).strip() for label in classes]
+    named = zip(classes, names or classes, strict=True)
+    words = [str(by_text.get(str(label), _words(str(name)))).strip() for label, name in named]
     seen: dict[str, Hashable] = {}
     for label, word in zip(classes, words, strict=True):
         if not word:

@@ -7,6 +7,7 @@ from handful.core.rows import Row
 from handful.core.tokens import Request
 
 MAX_CHARACTERS_A_TOKEN = 64  # so that a huge cell is cut before anyone tokenises it
+GAP = " ... "
 
 
 def longest(requests: Iterable[Request]) -> int:
@@ -25,7 +26,8 @@ def largest_that_fits(most: int, fits: Callable[[int], bool]) -> int:
 
 
 def capped(row: Row, characters: int) -> Row:
-    return {field: text[:characters] for field, text in row.items()}
+    """Each field with at most so many characters: its start and its end, without the middle."""
+    return {field: _both_ends(text, characters) for field, text in row.items()}
 
 
 def bounded(row: Row, window: int) -> Row:
@@ -34,7 +36,7 @@ def bounded(row: Row, window: int) -> Row:
 
 
 def shortened(row: Row, window: int, length: Callable[[Row], int]) -> Row:
-    """The row with the ends of its longest fields cut off, so that its prompt fits."""
+    """The row with the middle of its longest fields cut out, so that its prompt fits."""
     most = max(map(len, row.values()))
     kept = largest_that_fits(most, lambda n: length(capped(row, n)) <= window)
     if kept == 0 and most > 0:
@@ -43,3 +45,10 @@ def shortened(row: Row, window: int, length: Callable[[Row], int]) -> Row:
             f"of {window} tokens. Shorten them, or use a model with a longer window."
         )
     return capped(row, kept)
+
+
+def _both_ends(text: str, characters: int) -> str:
+    if len(text) <= characters or characters < 2 * len(GAP):
+        return text[:characters]
+    end = (characters - len(GAP)) // 2
+    return text[: characters - len(GAP) - end] + GAP + text[-end:]

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from handful.core.errors import HandfulError, HandfulWarning, listing
 from handful.core.rows import Row
+from handful.tables import label_sets
 from handful.tables.cells import as_text, is_blank, well_formed
 from handful.tables.columns import Fields
+from handful.tables.label_columns import marked
 from handful.tables.limits import MAX_EXAMPLES
-from handful.tables.model import Table
+from handful.tables.model import Record, Table
 from handful.tables.typos import likely_typos
 
 Label = str | int | bool
@@ -25,28 +27,44 @@ class LabelledTable(NamedTuple):
     table: Table
     fields: Fields
     label: str  # the column
+    label_columns: Sequence[str] = ()  # in its place, one of 0 and 1 for each of several labels
 
 
 class Examples(NamedTuple):
     """`rows` and `labels` are the `X` and `y` of `FewShotClassifier.fit`."""
 
     rows: list[Row]
-    labels: list[Label]
+    labels: list[Any]  # a `Label` each, or a list of them
     places: list[str]  # such as "examples.csv, line 7"
+
+
+class NoExamples(HandfulError):
+    def __init__(self, parts: Sequence[LabelledTable]) -> None:
+        names = listing([part.table.name for part in parts])
+        super().__init__(f"No row of {names} has both a text and a label. Label a few rows.")
 
 
 def gather_examples(parts: Sequence[LabelledTable], classes: Sequence[Label] = ()) -> Examples:
     """Join the tables' examples. A label that resembles one of `classes` takes its spelling."""
     found = [example for part in parts for example in _examples(part)]
     if not found:
-        names = listing([part.table.name for part in parts])
-        raise HandfulError(f"No row of {names} has both a text and a label. Label a few rows.")
+        raise NoExamples(parts)
     rows, labels, places = map(list, zip(*found, strict=True))
     labels = _merge_spellings(labels, classes)
-    for rare, common in likely_typos(labels):
+    for rare, common in () if set(labels) <= set(classes) else likely_typos(labels):
         place = places[labels.index(rare)]
         _warn(f"{place}: the label {rare!r} may be a typo for {common!r}. It is kept as a class.")
     return Examples(rows, labels, places)
+
+
+def gather_label_sets(parts: Sequence[LabelledTable], classes: Sequence[Label] = ()) -> Examples:
+    """As `gather_examples`, with a list of labels for each example."""
+    found = [example for part in parts for example in _examples(part, several=True)]
+    if not found:
+        raise NoExamples(parts)
+    rows, sets, places = map(list, zip(*found, strict=True))
+    merged = iter(_merge_spellings([label for labels in sets for label in labels], classes))
+    return Examples(rows, [list(dict.fromkeys(next(merged) for _ in s)) for s in sets], places)
 
 
 def class_names(parts: Sequence[LabelledTable], labels: Sequence[Label]) -> dict[Label, str]:
@@ -62,7 +80,7 @@ def class_names(parts: Sequence[LabelledTable], labels: Sequence[Label]) -> dict
     return {label: names[str(label)] for label in dict.fromkeys(labels) if str(label) in names}
 
 
-def _examples(part: LabelledTable) -> Iterator[tuple[Row, Label, str]]:
+def _examples(part: LabelledTable, several: bool = False) -> Iterator[tuple[Row, Any, str]]:
     table, unit = part.table, part.table.source.unit
     if table.count > MAX_EXAMPLES:
         raise table.file.error(f"more examples than the limit of {MAX_EXAMPLES:,}. Take a sample.")
@@ -72,6 +90,10 @@ def _examples(part: LabelledTable) -> Iterator[tuple[Row, Label, str]]:
         place = f"{unit} {record.number}"
         if record.number in table.extra_headers:
             skipped["repeating the header"].append(record.number)
+        elif several and (labels := _label_set(part, record, place)) is not None and row:
+            yield row, labels, table.place(record)
+        elif several:
+            skipped["with no label" if labels is None else "with no text"].append(record.number)
         elif is_blank(label) or (label == -1 and table.columns[part.label].class_names):
             skipped["with no label"].append(record.number)
         elif isinstance(label, str) and _SPREADSHEET_ERROR.fullmatch(label):
@@ -79,11 +101,26 @@ def _examples(part: LabelledTable) -> Iterator[tuple[Row, Label, str]]:
         elif row is None:
             skipped["with no text"].append(record.number)
         elif isinstance(label, list | dict):
-            raise table.file.error(f"the label is {as_text(label)[:80]}. Give it one value.", place)
+            raise table.file.error(
+                f"the label is {as_text(label)[:80]}. Give it one value, or pass --multi-label.",
+                place,
+            )
         else:
-            yield row, _label(label), f"{table.name}, {place}"
+            yield row, _label(label), table.place(record)
     for reason, numbers in skipped.items():
         _warn(f"{table.name}: skipped {len(numbers):,} {reason} ({unit} {listing(numbers)}).")
+
+
+def _label_set(part: LabelledTable, record: Record, place: str) -> list[Label] | None:
+    try:
+        if part.label_columns:
+            return marked(record, part.label_columns)
+        cell = record.cells.get(part.label)
+        is_error = isinstance(cell, str) and _SPREADSHEET_ERROR.fullmatch(cell)
+        labels = None if is_error else label_sets.parse(cell)
+    except HandfulError as error:
+        raise part.table.file.error(str(error), place) from None
+    return None if labels is None else list(map(_label, labels))
 
 
 def _label(value: Any) -> Label:

@@ -99,6 +99,10 @@ class Table:
     def name(self) -> str:
         return self.file.name
 
+    def place(self, record: Record) -> str:
+        """Such as "examples.csv, line 7"."""
+        return f"{self.name}, {self.source.unit} {record.number}"
+
     def was_edited(self) -> bool:
         return self.file.stamp() != self.stamp
 

@@ -21,6 +21,8 @@ HEADER_WORDS = TEXT_NAMES | LABEL_NAMES | {
 
 PREDICTED = "predicted_label"
 CONFIDENCE = "confidence"
+SOURCE = "label_source"  # "person" or "model"
+DISSENT = "model_prefers"  # where the model disagrees with a person
 SUGGESTED = "suggested_label"  # marks a review file
 ROW = "row"  # of a review or audit file: the line or row of the input
 SOURCE = "label_source"  # who gave a row its label
@@ -53,6 +55,7 @@ def is_header(name: str, alone: bool) -> bool:
 def is_never_label(name: str) -> bool:
     """A column that handful wrote, or an ID such as `customer_id` or `Order No.`."""
     ours = name[:2] == "p_" or {"predicted", "suggested", "confidence"} & set(words(name))
+    ours = ours or name.startswith((SOURCE, DISSENT))
     return bool(ours or {"id", "uuid", "no", "nr", "number"} & set(words(name)[-1:]))
 
 

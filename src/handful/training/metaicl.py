@@ -18,6 +18,7 @@ from handful.core.errors import HandfulError
 from handful.core.examples import Pool
 from handful.core.hashing import seeded
 from handful.core.rows import Row
+from handful.core.targets import as_labels
 from handful.core.tokens import Request
 from handful.prompt.prompter import Prompter
 from handful.prompt.template import Template, label_words
@@ -52,7 +53,7 @@ class Episodes:
     """Draws demonstrations and a query from one task."""
 
     def __init__(self, task: TrainingTask, tokenizer: Any, window: int, recipe: Recipe) -> None:
-        classes, labels = inputs.as_labels(task.labels, len(task.rows))
+        classes, labels = as_labels(task.labels, len(task.rows))
         template = Template(task.template or Template.default(tuple(task.rows[0])).text)
         self.pool = Pool(inputs.as_rows(task.rows, template.fields, "Example"), labels)
         self.shots = recipe.shots

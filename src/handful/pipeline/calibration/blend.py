@@ -59,11 +59,12 @@ class Blend(BlendHead):
         self.learn(features, examples, pool.shares, scarcity, neutral)
 
 
-def read_examples(scorer: Scorer, rows: Sequence[Row], spec: FeatureSpec) -> Features:
+def read_examples(scorer: Scorer, rows: Sequence[Row], spec: FeatureSpec, words: Sequence[Row] = ()) -> Features:
     """Each example as read under a prompt that does not show it.
 
     Where no spare example can take its place, that prompt is shorter than the one for new rows,
-    which shifts all states and scores. The shift is measured on random words, and subtracted.
+    which shifts all states and scores. The shift is measured on random words, drawn from `words`
+    or else from the examples, and subtracted.
     """
     parts, prompts = [], []
     for reading in scorer.read_blind(rows, spec.scores, scorer.layers(spec)):
@@ -74,7 +75,7 @@ def read_examples(scorer: Scorer, rows: Sequence[Row], spec: FeatureSpec) -> Fea
         return features
     for prompt in dict.fromkeys(p for p in prompts if len(p.contexts[0]) < len(shared.contexts[0])):
         members = [i for i, own in enumerate(prompts) if own == prompt]
-        full, short = (read_random_words(scorer, rows, spec, p) for p in (shared, prompt))
+        full, short = (read_random_words(scorer, words or rows, spec, p) for p in (shared, prompt))
         for name, block in features.blocks.items():
             block[members] += full[name].mean(axis=0) - short[name].mean(axis=0)
     return features

@@ -22,7 +22,7 @@ class Contextual(Calibration):
         self.bias_ = self._bias(scorer, scorer.prompt) if scorer.prompt else None
 
     def content_free(self, scorer: Scorer, unlabelled: Sequence[Row]) -> list[Row]:
-        return [dict.fromkeys(unlabelled[0], text) for text in ("N/A", "", "[MASK]")]
+        return [dict.fromkeys(scorer.fields, text) for text in ("N/A", "", "[MASK]")]
 
     def decide(self, reading: Reading) -> np.ndarray:
         if self.bias_ is not None:

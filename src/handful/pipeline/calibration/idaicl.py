@@ -29,6 +29,7 @@ class IDAICL(Calibration):
         sample: The most examples that the statistics are taken from.
     """
 
+    needs_every_class = True
     _softmax: IDASoftmax | None = None
 
     def __init__(

@@ -18,6 +18,7 @@ class KNN(Calibration):
 
     needs_labels = False
     needs_answer_position = True
+    needs_every_class = True
     # A share of a vote, so that among tied classes the one with the nearest example wins.
     constants = {"tie_break": 1e-3}  # noqa: RUF012
 

@@ -8,7 +8,7 @@ OPENING = "The examples are skewed"
 
 def warn_if_skewed(scorer: Scorer, problem: str) -> None:
     counts = scorer.pool.counts
-    if counts.max() > SKEWED * counts.min():
+    if counts.any() and counts.max() > SKEWED * counts.min():
         shares = scorer.pool.shares
         scorer.notices.append(
             f"{OPENING}, with classes from {shares.min():.0%} to {shares.max():.0%}, and "

@@ -1,0 +1,165 @@
+"""Reading the labels that callers pass: which classes there are, and which each example has."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from handful.core.classes import check_count, check_names, in_order, unknown_label
+from handful.core.errors import HandfulError, listing
+from handful.core.inputs import as_items, as_text, plain
+from handful.core.labels import Kind, class_array
+
+NO_LABEL = -1  # by the convention of Hugging Face and scikit-learn
+
+
+@dataclass
+class Targets:
+    classes: list[Any]
+    kind: Kind
+    labels: np.ndarray  # each kept example's class, or [examples, classes] of 0 and 1
+    kept: list[int]  # the examples that have a label
+    names: dict[Any, Any] = field(default_factory=dict)  # of classes that are only codes
+    notices: list[str] = field(default_factory=list)
+
+
+def single_targets(
+    y: Any, count: int, stated: Sequence[Any] = (), other: Any = None, ordered: bool = False
+) -> Targets:
+    """One label an example. Classes are sorted, unless they are ordered."""
+    labels, notices = _values(y, count), []
+    names = dict(enumerate(getattr(getattr(y, "features", None), "names", ())))  # a ClassLabel
+    kept = [i for i, label in enumerate(labels) if not (names and label == NO_LABEL)]
+    if len(kept) < count:
+        notices.append(f"Skipped {count - len(kept):,} examples whose label is -1, meaning none.")
+    found = in_order({labels[i] for i in kept})
+    order = _categories(y) if not stated else []
+    if stated and _are_codes(found, [*stated, *_extra(other, stated)]):
+        names = names or dict(enumerate(in_order([*stated, *_extra(other, stated)])))
+        code_of = {name: code for code, name in names.items()}
+        stated, other = [code_of.get(name, name) for name in stated], code_of.get(other)
+    if ordered and not (stated or order) and any(isinstance(c, str) and c != other for c in found):
+        raise HandfulError("ordered needs the order. List the classes from lowest to highest.")
+    classes = [c for c in stated or order or found if c != other]
+    check_count(classes, "The examples have", has_other=other is not None)
+    classes += _extra(other, classes)
+    kind: Kind = "ordered" if ordered or order else "single"
+    classes = classes if kind == "ordered" else in_order(classes)
+    index = _Index(classes)
+    targets = np.array([index.of(labels[i], i) for i in kept], dtype=int)
+    notices += [] if stated or names else _doubts(found)
+    return Targets(classes, kind, targets, kept, names, notices)
+
+
+def multi_targets(y: Any, count: int, stated: Sequence[Any] = ()) -> Targets:
+    """Any number of labels an example: a list each, or a table of 0 and 1. Classes keep their
+    stated order, or that of the table's columns."""
+    items = _per_example(y, count, lambda: as_items(y, "y") if hasattr(y, "columns") else list(y))
+    items = [item.as_py() if hasattr(item, "as_py") else item for item in items]
+    if _is_indicator(items, stated):
+        columns = list(items[0]) if isinstance(items[0], Mapping) else list(stated)
+        rows = [list(r.values()) if isinstance(r, Mapping) else list(r) for r in items]
+        columns = columns or list(range(len(rows[0])))
+        items = [[c for c, on in zip(columns, row, strict=True) if on] for row in rows]
+        stated = stated or columns
+    for i, item in enumerate(items):
+        if isinstance(item, str | bytes | Mapping) or not np.iterable(item):
+            raise HandfulError(
+                f"Example {i} (by index, from 0) has {item!r:.60} for its labels. Give a list, "
+                "which is empty if the example has none."
+            )
+    sets = [[plain(label) for label in item] for item in items]
+    check_names(list({repr(label): label for labels in sets for label in labels}.values()))
+    classes = list(stated) or in_order({label for labels in sets for label in labels})
+    check_count(classes, "The examples have")
+    index, targets = _Index(classes), np.zeros((count, len(classes)), dtype=int)
+    for i, labels in enumerate(sets):
+        targets[i, [index.of(label, i) for label in labels]] = 1
+    return Targets(classes, "multi", targets, list(range(count)))
+
+
+def as_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, each of its own type, and every example's index among them."""
+    targets = single_targets(_values(y, count), count)
+    return class_array(targets.classes), targets.labels
+
+
+class _Index:
+    """Finds a label among the classes: as it is, or else by its spelling, as 1 is "1"."""
+
+    def __init__(self, classes: Sequence[Any]) -> None:
+        self._classes = classes
+        self._positions = {str(c): i for i, c in enumerate(classes)}
+        self._positions |= {c: i for i, c in enumerate(classes)}
+
+    def of(self, label: Any, example: int) -> int:
+        position = self._positions.get(label, self._positions.get(str(label)))
+        if position is None:
+            raise unknown_label(f"Example {example} (by index, from 0)", label, self._classes)
+        return position
+
+
+def _per_example(y: Any, count: int, read: Any) -> list[Any]:
+    if y is None and not count:
+        return []
+    if y is None or isinstance(y, str) or not np.iterable(y):
+        raise HandfulError("y must be a list of labels, one for each example.")
+    if len(items := list(read())) != count:
+        raise HandfulError(f"There are {count} examples but {len(items)} labels.")
+    return items
+
+
+def _values(y: Any, count: int) -> list[Any]:
+    items = _per_example(y, count, lambda: as_items(y, "y"))
+    labels = [next(iter(x.values())) if isinstance(x, dict) and len(x) == 1 else x for x in items]
+    if missing := [i for i, label in enumerate(labels) if not as_text(label).strip()]:
+        raise HandfulError(f"Example {listing(missing)} (by index, from 0) has no label.")
+    for label in labels:
+        if not isinstance(label, str | int | float):
+            raise HandfulError(
+                f"A label must be one string, number or boolean, not {label!r:.60}. "
+                "For several labels a row, use MultiLabelClassifier."
+            )
+    return labels
+
+
+def _extra(other: Any, classes: Sequence[Any]) -> list[Any]:
+    return [] if other is None or other in classes else [other]
+
+
+def _categories(y: Any) -> list[Any]:
+    """Those of an ordered pandas Categorical."""
+    dtype = getattr(y, "dtype", None)
+    return list(dtype.categories.tolist()) if getattr(dtype, "ordered", False) and dtype else []
+
+
+def _are_codes(found: Sequence[Any], classes: Sequence[Any]) -> bool:
+    """Whether labels are positions among named classes, as scikit-learn's wrappers pass them."""
+    named = all(isinstance(name, str) and not name.strip().isdigit() for name in classes)
+    return named and bool(found) and all(type(c) is int and 0 <= c < len(classes) for c in found)
+
+
+def _is_indicator(items: list[Any], stated: Sequence[Any]) -> bool:
+    """Whether these are rows of 0 and 1, a column a class, and not lists of labels."""
+    rows = [list(item.values()) if isinstance(item, Mapping) else item for item in items]
+    if not rows or any(isinstance(row, str) or not hasattr(row, "__len__") for row in rows):
+        return False
+    widths = set(map(len, rows))
+    fits = isinstance(items[0], Mapping) or not stated or widths == {len(stated)}
+    return (
+        len(widths) == 1 and min(widths) > 1 and fits and all(v in (0, 1) for r in rows for v in r)
+    )
+
+
+def _doubts(classes: Sequence[Any]) -> list[str]:
+    if len(classes) > 3 and list(classes) == list(range(NO_LABEL, len(classes) - 1)):
+        return [
+            "The label -1 is taken as a class. If it means no label, pass those rows as unlabelled."
+        ]
+    if len(classes) > 5 and any(isinstance(c, float) and not c.is_integer() for c in classes):
+        return [
+            f"The labels look continuous, and each of their {len(classes)} values is taken as a "
+            "class. Round them to a few steps, and pass ordered=True."
+        ]
+    return []

@@ -1,0 +1,130 @@
+"""The head of `guided`, the default: it starts from the names, and heeds examples as they come."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from handful.core.errors import HandfulError
+from handful.core.features import Features
+from handful.heads import familiarity, one_label, several_labels
+from handful.heads.base import Head
+from handful.heads.evidence import Combination, Evidence
+from handful.heads.familiarity import Familiarity
+from handful.heads.first_signals import first_signals
+from handful.heads.signals import SIGNALS, as_arrays, from_arrays, input_of
+
+# Chosen on training rows of the tuning tasks that docs/accuracy.md names.
+CONSTANTS = {
+    "answer_depths": [5 / 8, 3 / 4, 7 / 8],
+    "pooled_depths": [1 / 2, 5 / 8, 3 / 4],
+    "excerpt_characters": 800,
+    # first_signals.py
+    "block_weights": [1.0] * 4 + [0.4] * 3,
+    "sharpness_slope": 1 / 3,
+    "max_sharpness": 1.5,
+    "penalty": 0.4,
+    "usual_spread": {"scores": 0.5, "names": 0.04},
+    "bias_from_rows": {"scores": 0.7, "names": 0.5},
+    # one_label.py. Each pair of weights is for no examples, and for very many.
+    "weights": {
+        "scores": [0.25, 0.1],
+        "names": [0.25, 0.05],
+        "states": [1.5, 2.2],
+        "embeddings": [0.7, 1.0],
+        "unlabelled states": [0.2, 0.1],
+        "unlabelled embeddings": [0.3, 0.1],
+    },
+    "class_power": [0.45, 0.45],
+    "fading": 4,
+    "prior_power": 0.5,
+    "agreement": 1.0,
+    "examples_noise": 2.0,
+    "ordered_width": 0.8,
+    # self_training.py
+    "least_unlabelled": 30,
+    "rounds": 3,
+    "smoothing": 5.0,
+    # several_labels.py. "lean" is added to the log-odds, as F1 is best at a threshold under 1/2.
+    "several": {
+        "weights": {"scores": 0.3, "names": 0.9, "states": 5.0, "embeddings": 5.0},
+        "rate_prior": 20,
+        "lean": 0.7,
+    },
+    # familiarity.py
+    "other": {
+        "name_likeness": 0.3,
+        "spread": 0.12,
+        "prior_rows": 8,
+        "spreads": 1.8,
+        "floor": 0.4,
+        "softness": 0.3,
+    },
+}
+
+
+class GuidedHead(Head):
+    """`learn_from` takes the place of `learn`, as this head learns from more than examples."""
+
+    constants: Mapping[str, Any] = CONSTANTS
+    from_names = True
+    needs_every_class = False
+    prior_strength = 0.5
+
+    def learn_from(self, evidence: Evidence, blocks: list[str]) -> None:
+        """`blocks` are the names of those that the features have."""
+        signals = first_signals(evidence, blocks, self.constants)
+        self.other_, self.names_ = evidence.labels.other, evidence.names
+        if not signals or (self.names_ is None and not evidence.possible.all()):
+            raise HandfulError(
+                "Without examples, these classes can be told apart only with a sentence encoder. "
+                "Give examples of each class, or an encoder."
+            )
+        join = several_labels.join if evidence.labels.kind == "multi" else one_label.join
+        signals, self.combination_ = join(signals, evidence, self.constants)
+        self.signals_ = {name: trained.signal for name, trained in signals.items()}
+        self.familiarity_ = None
+        if self.other_ is not None and self.names_ is not None:
+            self.familiarity_ = familiarity.fit(evidence, self.names_, self.constants)
+        self.held_ = np.flatnonzero(evidence.folds >= 0)
+        unseen = [trained.unseen[self.held_] for trained in signals.values()]
+        self.held_logits_ = self.combination_(unseen)
+        spreads = [values.std() if values.size else 0.0 for values in unseen]
+        self.influence_ = np.abs(self.combination_.weights) * spreads
+
+    def logits(self, features: Features) -> np.ndarray:
+        signals = self.signals_.items()
+        logits = self.combination_([s(input_of(n, features, self.names_)) for n, s in signals])
+        if self.familiarity_ is not None:
+            strange = self.familiarity_.strangeness(features["embeddings"])
+            rest = logsumexp(np.delete(logits, self.other_, axis=1), axis=1)
+            logits[:, self.other_] = np.logaddexp(logits[:, self.other_], rest + strange)
+        return logits
+
+    def describe(self) -> str:
+        parts = Counter[str]()
+        for name, influence in zip(self.signals_, self.influence_, strict=True):
+            parts[SIGNALS[name].wording] += influence
+        if not (total := parts.total()):
+            return f"Signals: {', '.join(parts)}. Until a class has two examples, confidence is a guess."
+        shares = ", ".join(f"{wording} {part / total:.0%}" for wording, part in parts.items())
+        return f"Signals, weighed by cross-validation: {shares}"
+
+    def learned(self) -> dict[str, Any]:
+        found = super().learned()
+        parts = found.pop("signals_") | {"combination": found.pop("combination_")}
+        if (familiar := found.pop("familiarity_")) is not None:
+            parts["familiarity"] = familiar
+        return found | as_arrays(parts)
+
+    def restore(self, learned: Mapping[str, Any]) -> None:
+        def part(name: str, form: Any) -> Any:
+            arrays = [learned.get(f"{name}.{field}") for field in form._fields]
+            return None if arrays[0] is None else form(*arrays)
+
+        super().restore({name: value for name, value in learned.items() if "." not in name})
+        self.signals_ = from_arrays(learned)
+        self.combination_ = part("combination", Combination)
+        self.familiarity_ = part("familiarity", Familiarity)

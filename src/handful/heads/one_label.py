@@ -1,0 +1,85 @@
+"""Joining the signals, where each row has one class."""
+
+import numpy as np
+
+from handful.heads import ridge, stacking
+from handful.heads.evidence import Combination, Constants, Evidence, Trained
+from handful.heads.self_training import from_unlabelled
+from handful.heads.signals import SIGNALS, Centred, Linear, Probe
+
+NEVER = 1e-9  # the share of a class that no signal can find
+
+
+def join(
+    signals: dict[str, Trained], evidence: Evidence, constants: Constants
+) -> tuple[dict[str, Trained], Combination]:
+    signals = _recentred(signals, evidence, constants)
+    combination = _stacked(signals, evidence, constants)
+    if len(evidence.unlabelled) < constants["least_unlabelled"]:
+        return signals, combination
+    blocks = evidence.unlabelled.blocks
+    names = [n for n, kind in SIGNALS.items() if kind.form is Linear and kind.block in blocks]
+    first = combination([trained.unlabelled for trained in signals.values()])
+    weights = dict(zip(names, _usual(names, evidence, constants), strict=True))
+    more = from_unlabelled(evidence, first, weights, constants)
+    signals = signals | _recentred(more, evidence, constants)
+    return signals, _stacked(signals, evidence, constants)
+
+
+def _recentred(signals: dict[str, Trained], evidence: Evidence, constants: Constants) -> dict[str, Trained]:
+    """Take each signal's bias from the examples, with the classes weighed equally.
+
+    A few examples give a noisy mean. The unlabelled rows give a steady one, which is right only if
+    their classes are even. So it counts as far as the two means agree within that noise.
+    """
+    counts = evidence.examples.counts[evidence.possible]
+    if not signals or not counts.all():
+        return signals
+    weights, held = ridge.even_weights(evidence.examples.labels), counts.min() > 1
+    usual = _usual(list(signals), evidence, constants)
+    # A probe is centred on its examples already, so only held-out ones can say more.
+    means = np.array([
+        np.average(t.unseen, axis=0, weights=weights) * (held or not isinstance(t.signal, Probe))
+        for t in signals.values()
+    ])  # fmt: skip
+    noise = np.mean(1 / counts) / len(counts)  # of such a mean, over the variance of one row
+    if len(evidence.unlabelled) >= constants["least_unlabelled"]:
+        rows = np.array([trained.unlabelled[-1] for trained in signals.values()])
+        others = rows.mean(axis=1)
+        expected = constants["agreement"] * noise * np.tensordot(usual, rows, axes=1).var(axis=0).sum()
+        trust = max(0.0, 1 - expected / (np.square(usual @ (means - others)).sum() + 1e-12))
+    else:
+        others, trust = np.zeros_like(means), 1 / (1 + constants["examples_noise"] * noise)
+    biases = others + trust * (means - others)
+    return {n: t.shifted(-bias) for (n, t), bias in zip(signals.items(), biases, strict=True)}
+
+
+def _stacked(signals: dict[str, Trained], evidence: Evidence, constants: Constants) -> Combination:
+    shares = np.where(evidence.possible, (evidence.counts + 1.0) ** constants["prior_power"], NEVER)
+    shares /= shares.sum()
+    held, alike = evidence.folds >= 0, _neighbours(evidence, constants)
+    unseen = np.array([trained.unseen[held] @ alike for trained in signals.values()])
+    usual = _usual(list(signals), evidence, constants)
+    weights, mixing = stacking.fit(unseen, evidence.examples.labels[held], usual, shares)
+    return Combination(weights, alike @ (np.eye(len(shares)) + mixing), np.log(shares))
+
+
+def _neighbours(evidence: Evidence, constants: Constants) -> np.ndarray:
+    """[classes, classes]: how far evidence for one class counts for another."""
+    steps = np.arange(len(evidence.labels))
+    if evidence.labels.kind != "ordered":
+        return np.eye(len(steps))
+    ranked = steps != evidence.labels.other
+    near = np.exp(-np.square((steps[:, None] - steps) / constants["ordered_width"]) / 2)
+    near = np.where(np.outer(ranked, ranked), near, np.eye(len(steps)))
+    return np.asarray(near / near.sum(axis=0))
+
+
+def _usual(names: list[str], evidence: Evidence, constants: Constants) -> np.ndarray:
+    """Where each weight's prior is centred. The names fade as examples come, and probes grow."""
+    classes = len(evidence.labels)
+    each = np.sqrt(evidence.counts[evidence.possible]).mean() ** 2  # examples a class, roughly
+    taught = each / (each + constants["fading"])
+    weights = [np.interp(taught, [0, 1], constants["weights"][name]) for name in names]
+    powers = [constants["class_power"][SIGNALS[name].form is Centred] for name in names]
+    return np.asarray(weights * classes ** np.array(powers))

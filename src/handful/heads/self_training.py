@@ -1,0 +1,55 @@
+"""Learning from the unlabelled rows: a row is likely to have the class of rows that are like it.
+
+The first guesses are smoothed by ridge regression, a few times over. An example is judged only by
+a smoothing whose first guesses were made without it, so the stacking can tell when this helps.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import softmax
+
+from handful.heads import ridge
+from handful.heads.evidence import Constants, Evidence, Trained
+from handful.heads.signals import SIGNALS, Linear
+
+
+def from_unlabelled(
+    evidence: Evidence, first: np.ndarray, weights: Mapping[str, float], constants: Constants
+) -> dict[str, Trained]:
+    """The signals named in `weights`. `first` are logits, as in `Trained.unlabelled`."""
+    smoothers = {n: _Smoother(evidence, SIGNALS[n].block, constants["smoothing"]) for n in weights}
+    guesses = softmax(first, axis=2)
+    for _ in range(constants["rounds"] - 1):
+        more = sum(weights[name] * smoother.smoothed(guesses) for name, smoother in smoothers.items())
+        guesses = softmax(first + more, axis=2)
+    return {name: smoother.trained(guesses) for name, smoother in smoothers.items()}
+
+
+class _Smoother:
+    def __init__(self, evidence: Evidence, block: str, penalty: float) -> None:
+        self._evidence, self._block = evidence, block
+        x = evidence.unlabelled[block][:, :1]
+        self._scaling = ridge.standardiser(x, np.zeros(len(x), dtype=int))
+        self._rows = ridge.directions(x, self._scaling)[:, 0]
+        self._gram = self._rows @ self._rows.T
+        self._inverse = np.linalg.inv(self._gram + penalty * np.eye(len(x)))
+
+    def smoothed(self, guesses: np.ndarray) -> np.ndarray:
+        return np.asarray(self._gram @ self._dual(guesses))
+
+    def trained(self, guesses: np.ndarray) -> Trained:
+        evidence, dual = self._evidence, self._dual(guesses)
+        directions = (dual[-1].T @ self._rows)[:, None].astype(np.float32)
+        unseen = np.zeros((len(evidence.examples), guesses.shape[2]))
+        if len(unseen):
+            x = ridge.directions(evidence.labelled[self._block][:, :1], self._scaling)[:, 0]
+            by_fold = x @ self._rows.T @ dual
+            unseen = by_fold[evidence.folds, np.arange(len(x))]
+        signal = Linear(self._scaling, directions, np.zeros(guesses.shape[2]))
+        return Trained(signal, unseen, self._gram @ dual)
+
+    def _dual(self, guesses: np.ndarray) -> np.ndarray:
+        """Scaled so that the smoothed guesses have a spread of 1, unless they hardly vary."""
+        dual = self._inverse @ (guesses - guesses.mean(axis=1, keepdims=True))
+        return np.asarray(dual / ((self._gram @ dual).std(axis=(1, 2), keepdims=True) + 1e-3))

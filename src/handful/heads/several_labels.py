@@ -1,0 +1,41 @@
+"""Joining the signals, where a row has any number of labels.
+
+Each label is a yes or a no, but a rare label has too few examples to weigh the signals by. So one
+logistic regression is fitted to all pairs of a held-out example and a label.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, logit
+
+from handful.heads.evidence import Combination, Constants, Evidence, Trained
+
+
+def join(
+    signals: dict[str, Trained], evidence: Evidence, constants: Constants
+) -> tuple[dict[str, Trained], Combination]:
+    own, examples, held = constants["several"], evidence.examples, evidence.folds >= 0
+    classes, targets = len(evidence.labels), examples.targets
+    # A label's rate starts from that of the mean label, and that from about one label a row.
+    typical = (targets.sum() + min(1.5, classes / 3) * 4) / (len(targets) + 4) / classes
+    rates = logit((targets.sum(axis=0) + own["rate_prior"] * typical) / (len(targets) + own["rate_prior"]))
+    columns = [trained.unseen[held] for trained in signals.values()]
+    columns += [np.broadcast_to(v, targets[held].shape) for v in (rates - logit(typical), 1.0)]
+    usual = np.array([*(own["weights"][name] for name in signals), 1.0, logit(typical) - 1])
+    x = np.stack(columns, axis=-1).reshape(-1, len(usual))
+    *weights, by_rate, constant = _logistic(x, targets[held].ravel(), usual)
+    intercepts = by_rate * (rates - logit(typical)) + constant + own["lean"]
+    return signals, Combination(np.array(weights), np.eye(classes), intercepts)
+
+
+def _logistic(x: np.ndarray, y: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """With a normal prior about the usual coefficients."""
+    spread = np.maximum(np.abs(usual) / 2, 0.25)
+
+    def loss(z: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = x @ (usual + spread * z)
+        value = z @ z / 2 - log_expit((2 * y - 1) * logits).sum()
+        return value, z + spread * ((expit(logits) - y) @ x)
+
+    found = minimize(loss, np.zeros(len(usual)), jac=True, method="L-BFGS-B", tol=1e-12)
+    return np.asarray(usual + spread * found.x)
