@@ -174,7 +174,7 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         for example, probabilities in self._fitted.held_out().items():
             chosen = choose(probabilities, labels.kind)
             if (chosen != pool.targets[example]).any():
-                given = [labels.classes[c] for c in np.flatnonzero(chosen)]
+                given = labels.array[chosen].tolist()
                 found[example] = given if labels.kind == "multi" else given[0]
         return found
 
@@ -234,7 +234,7 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         if cls._multi_label and labels.kind != "multi":
             raise HandfulError(f"{folder} gives one label a row. Load it with FewShotClassifier.")
         several = labels.kind == "multi" and not cls._multi_label
-        classifier: Self = (MultiLabelClassifier if several else cls)(  # type: ignore[assignment]
+        classifier: Self = (MultiLabelClassifier if several else cls)(
             model or saved.location(),
             template=settings.template,
             label_words=dict(zip(labels.classes, labels.words, strict=True)),

@@ -16,6 +16,7 @@ STAND_INS = {
     "openai-community/gpt2": "model",
     "sentence-transformers/all-MiniLM-L6-v2": "encoder",
     "sentence-transformers/all-mpnet-base-v2": "encoder",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "encoder",
     "intfloat/e5-small-v2": "encoder",
 }
 

@@ -53,7 +53,9 @@ class Trained:
 
     def shifted(self, by: np.ndarray) -> "Trained":
         signal = self.signal._replace(offset=self.signal.offset + by)
-        return replace(self, signal=signal, unseen=self.unseen + by, unlabelled=self.unlabelled + by)
+        return replace(
+            self, signal=signal, unseen=self.unseen + by, unlabelled=self.unlabelled + by
+        )
 
 
 class Combination(NamedTuple):
@@ -64,4 +66,6 @@ class Combination(NamedTuple):
     intercepts: np.ndarray
 
     def __call__(self, values: list[np.ndarray]) -> np.ndarray:
-        return np.asarray(np.tensordot(self.weights, values, axes=1) @ self.mixing + self.intercepts)
+        return np.asarray(
+            np.tensordot(self.weights, values, axes=1) @ self.mixing + self.intercepts
+        )

@@ -34,7 +34,9 @@ def fit(evidence: Evidence, names: np.ndarray, constants: Constants) -> Familiar
     # With few examples, the mean and the spread lean on those of rows against names alone.
     prior = own["prior_rows"]
     mean = (nearest.sum() + own["name_likeness"]) / (len(x) + 1)
-    spread = np.sqrt((np.square(nearest - mean).sum() + prior * own["spread"] ** 2) / (len(x) + prior))
+    spread = np.sqrt(
+        (np.square(nearest - mean).sum() + prior * own["spread"] ** 2) / (len(x) + prior)
+    )
     limit = max(mean - own["spreads"] * spread, own["floor"] * mean)
     return Familiarity(centres[kept], np.array([limit]), np.array([spread * own["softness"]]))
 

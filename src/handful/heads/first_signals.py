@@ -11,7 +11,9 @@ from handful.heads.evidence import Constants, Evidence, Trained
 from handful.heads.signals import Centred, Probe, input_of
 
 
-def first_signals(evidence: Evidence, blocks: list[str], constants: Constants) -> dict[str, Trained]:
+def first_signals(
+    evidence: Evidence, blocks: list[str], constants: Constants
+) -> dict[str, Trained]:
     """Each signal that these blocks of features allow."""
     found = {}
     if "scores" in blocks:
@@ -33,7 +35,9 @@ def _from_names(name: str, evidence: Evidence, constants: Constants) -> Trained:
         nothing = np.zeros((0, len(evidence.labels)))
         return input_of(name, features, evidence.names) if len(features) else nothing
 
-    labelled, unlabelled, neutral = map(read, (evidence.labelled, evidence.unlabelled, evidence.neutral))
+    labelled, unlabelled, neutral = map(
+        read, (evidence.labelled, evidence.unlabelled, evidence.neutral)
+    )
     rows, usual = np.concatenate([labelled, unlabelled]), constants["usual_spread"][name]
     deviations = np.square(rows - _mean(rows)).mean(axis=1).sum()
     spread = np.sqrt((deviations + 2 * usual**2) / (len(rows) + 2))
@@ -70,7 +74,9 @@ def _from_examples(block: str, evidence: Evidence, constants: Constants) -> Trai
     return Trained(probe._replace(dual=dual, offset=offset), unseen, np.array(on_rows))
 
 
-def _fits(gram: np.ndarray, evidence: Evidence, constants: Constants) -> Iterator[tuple[np.ndarray, ...]]:
+def _fits(
+    gram: np.ndarray, evidence: Evidence, constants: Constants
+) -> Iterator[tuple[np.ndarray, ...]]:
     """For each fold, and last for none: who is held out, the coefficients and the intercepts.
 
     A class with no examples gets 0 on every row, so that its name decides.

@@ -97,7 +97,7 @@ class GuidedHead(Head):
     def logits(self, features: Features) -> np.ndarray:
         signals = self.signals_.items()
         logits = self.combination_([s(input_of(n, features, self.names_)) for n, s in signals])
-        if self.familiarity_ is not None:
+        if self.familiarity_ is not None and self.other_ is not None:
             strange = self.familiarity_.strangeness(features["embeddings"])
             rest = logsumexp(np.delete(logits, self.other_, axis=1), axis=1)
             logits[:, self.other_] = np.logaddexp(logits[:, self.other_], rest + strange)
@@ -108,7 +108,8 @@ class GuidedHead(Head):
         for name, influence in zip(self.signals_, self.influence_, strict=True):
             parts[SIGNALS[name].wording] += influence
         if not (total := parts.total()):
-            return f"Signals: {', '.join(parts)}. Until a class has two examples, confidence is a guess."
+            guess = "Until a class has two examples, confidence is a guess."
+            return f"Signals: {', '.join(parts)}. {guess}"
         shares = ", ".join(f"{wording} {part / total:.0%}" for wording, part in parts.items())
         return f"Signals, weighed by cross-validation: {shares}"
 

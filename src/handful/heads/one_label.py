@@ -26,7 +26,9 @@ def join(
     return signals, _stacked(signals, evidence, constants)
 
 
-def _recentred(signals: dict[str, Trained], evidence: Evidence, constants: Constants) -> dict[str, Trained]:
+def _recentred(
+    signals: dict[str, Trained], evidence: Evidence, constants: Constants
+) -> dict[str, Trained]:
     """Take each signal's bias from the examples, with the classes weighed equally.
 
     A few examples give a noisy mean. The unlabelled rows give a steady one, which is right only if
@@ -46,7 +48,9 @@ def _recentred(signals: dict[str, Trained], evidence: Evidence, constants: Const
     if len(evidence.unlabelled) >= constants["least_unlabelled"]:
         rows = np.array([trained.unlabelled[-1] for trained in signals.values()])
         others = rows.mean(axis=1)
-        expected = constants["agreement"] * noise * np.tensordot(usual, rows, axes=1).var(axis=0).sum()
+        expected = (
+            constants["agreement"] * noise * np.tensordot(usual, rows, axes=1).var(axis=0).sum()
+        )
         trust = max(0.0, 1 - expected / (np.square(usual @ (means - others)).sum() + 1e-12))
     else:
         others, trust = np.zeros_like(means), 1 / (1 + constants["examples_noise"] * noise)

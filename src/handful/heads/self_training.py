@@ -21,7 +21,9 @@ def from_unlabelled(
     smoothers = {n: _Smoother(evidence, SIGNALS[n].block, constants["smoothing"]) for n in weights}
     guesses = softmax(first, axis=2)
     for _ in range(constants["rounds"] - 1):
-        more = sum(weights[name] * smoother.smoothed(guesses) for name, smoother in smoothers.items())
+        more = sum(
+            weights[name] * smoother.smoothed(guesses) for name, smoother in smoothers.items()
+        )
         guesses = softmax(first + more, axis=2)
     return {name: smoother.trained(guesses) for name, smoother in smoothers.items()}
 

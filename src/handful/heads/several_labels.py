@@ -18,7 +18,9 @@ def join(
     classes, targets = len(evidence.labels), examples.targets
     # A label's rate starts from that of the mean label, and that from about one label a row.
     typical = (targets.sum() + min(1.5, classes / 3) * 4) / (len(targets) + 4) / classes
-    rates = logit((targets.sum(axis=0) + own["rate_prior"] * typical) / (len(targets) + own["rate_prior"]))
+    rates = logit(
+        (targets.sum(axis=0) + own["rate_prior"] * typical) / (len(targets) + own["rate_prior"])
+    )
     columns = [trained.unseen[held] for trained in signals.values()]
     columns += [np.broadcast_to(v, targets[held].shape) for v in (rates - logit(typical), 1.0)]
     usual = np.array([*(own["weights"][name] for name in signals), 1.0, logit(typical) - 1])

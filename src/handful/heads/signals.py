@@ -77,7 +77,9 @@ def input_of(signal: str, features: Features, names: np.ndarray | None) -> np.nd
 
 
 def as_arrays(signals: Mapping[str, Signal]) -> dict[str, np.ndarray]:
-    return {f"{n}.{part}": a for n, signal in signals.items() for part, a in signal._asdict().items()}
+    return {
+        f"{n}.{part}": a for n, signal in signals.items() for part, a in signal._asdict().items()
+    }
 
 
 def from_arrays(arrays: Mapping[str, Any]) -> dict[str, Signal]:

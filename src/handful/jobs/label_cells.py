@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
-
-import numpy as np
 
 from handful.core.labels import Kind, choose, confidence
 from handful.tables import Column, label_sets
@@ -27,7 +26,7 @@ class LabelCells:
         return Column({list if self.format in HOLD_LISTS else str})
 
     def chosen(self, probabilities: Any) -> list[Label]:
-        return [self.classes[c] for c in np.flatnonzero(choose(probabilities, self.kind))]
+        return list(compress(self.classes, choose(probabilities, self.kind)))
 
     def cell(self, labels: list[Label]) -> Any:
         if self.kind != "multi":

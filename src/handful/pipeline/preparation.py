@@ -146,9 +146,10 @@ def _check_method(methods: Axes, labels: Labels, pool: Pool, corpus: list[Row]) 
     default = "Leave scoring and calibration at auto"
     if labels.kind == "multi" and not calibration.from_names:
         raise HandfulError(
-            f"The method {name} makes the labels compete, so it cannot give a row several. {default}."
+            f"The method {name} makes the labels compete, so it cannot give a row several. "
+            f"{default}."
         )
-    lacking = [labels.classes[c] for c in np.flatnonzero(pool.counts == 0)]
+    lacking = labels.array[pool.counts == 0].tolist()
     if labels.other is not None and not pool.counts[labels.other] and not calibration.from_names:
         raise HandfulError(
             f"The method {name} compares the classes only with each other, so it cannot tell that "
@@ -172,8 +173,8 @@ def _class_weights(given: Any, labels: Labels, pool: Pool, methods: Axes) -> Any
         return (odds**-methods.calibration.prior_strength).tolist()
     if not isinstance(given, Mapping) or not set(given) <= set(labels.classes):
         raise HandfulError(
-            f"class_weight is 'balanced', or a dict of weights for any of {listing(labels.classes)}. "
-            f"It is {given!r:.80}."
+            f"class_weight is 'balanced', or a dict of weights for any of "
+            f"{listing(labels.classes)}. It is {given!r:.80}."
         )
     for label, weight in given.items():
         check_number(f"The weight of {label!r}", weight, least=1e-12)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from handful.core.classes import MAX_CLASSES
 from handful.core.errors import HandfulError, listing
-from handful.core.inputs import MAX_CLASSES
 from handful.tables import label_sets
 from handful.tables.cells import as_text
 from handful.tables.examples import label_key

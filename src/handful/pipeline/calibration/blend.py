@@ -59,7 +59,9 @@ class Blend(BlendHead):
         self.learn(features, examples, pool.shares, scarcity, neutral)
 
 
-def read_examples(scorer: Scorer, rows: Sequence[Row], spec: FeatureSpec, words: Sequence[Row] = ()) -> Features:
+def read_examples(
+    scorer: Scorer, rows: Sequence[Row], spec: FeatureSpec, words: Sequence[Row] = ()
+) -> Features:
     """Each example as read under a prompt that does not show it.
 
     Where no spare example can take its place, that prompt is shorter than the one for new rows,

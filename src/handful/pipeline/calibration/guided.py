@@ -15,7 +15,6 @@ from handful.pipeline.calibration.blend import MAX_LABEL_TOKENS, read_examples, 
 from handful.pipeline.scorer import Scorer
 
 
-
 class Guided(GuidedHead):
     """Joins what the classes' names say with what the examples teach, however few they are.
 
