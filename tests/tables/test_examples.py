@@ -4,6 +4,7 @@ import pytest
 from handful.cli.inputs import Columns, read_examples
 
 from handful import HandfulError, HandfulWarning
+from handful.cli.console import Console
 from handful.tables import Layout
 
 
@@ -34,7 +35,7 @@ BODY = "1,it is late,a\n2,it is lost,a\n3,charged twice,b\n4,too much money,b\n"
     ],
 )
 def test_columns_are_found_and_the_choice_is_printed(read, capsys, header):
-    examples = read(f"{header}\n{BODY}")
+    examples = read(f"{header}\n{BODY}", listener=Console())
     assert (examples.rows[0], examples.labels) == ({"text": "it is late"}, ["a", "a", "b", "b"])
     _, text, label = map(str.strip, header.split(","))
     assert f"text in {text!r}, labels in {label!r}" in capsys.readouterr().err

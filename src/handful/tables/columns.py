@@ -92,19 +92,19 @@ def _calculated(table: Table, name: str) -> str:
 
 
 def _guess_text(table: Table, own_name: str, label: str | None) -> str:
-    values = _values(table, without={label})
-    if (own := find_column(table, own_name)) in values and not all(map(is_number, values[own])):
-        return _choose(table, "text", [own], [])
-    counts = {n: len(set(v)) for n, v in values.items() if 2 * sum(map(is_sentence, v)) > len(v)}
-    most = max(counts.values(), default=0)
-    fitting = [name for name, count in counts.items() if 2 * count > most]
-    if len(values) == 1:
-        fitting = [name for name in values if table.columns[name].kinds <= {str, bytes}]
+    """Text is varied sentences. In the field's own column, or the only one, any words will do."""
+    values, own = _values(table, without={label}), find_column(table, own_name)
+    variety = {n: len(set(v)) for n, v in values.items() if 2 * sum(map(is_sentence, v)) > len(v)}
+    most = max(variety.values(), default=0)
+    varied = [name for name, count in variety.items() if 2 * count > most]
+    expected = [n for n in values if n == own or len(values) == 1]
+    with_words = [n for n in expected if not all(map(is_number, values[n]))]
     named = [own] if own in values else _by_name(table, values, "text", TEXT_NAMES)
-    return _choose(table, "text", named, fitting)
+    return _choose(table, "text", named, with_words or varied)
 
 
 def _guess_label(table: Table, text: Iterable[str]) -> str:
+    """Labels repeat. Under a familiar name one repeat will do, and `label` needs none."""
     taken = {*filter(is_never_label, table.columns), *(find_column(table, name) for name in text)}
     values = _values(table, without=taken)
     named = _by_name(table, values, "label", LABEL_NAMES)
@@ -114,12 +114,18 @@ def _guess_label(table: Table, text: Iterable[str]) -> str:
 
 
 def _choose(table: Table, what: str, named: list[str], fitting: list[str]) -> str:
-    """One column has a familiar name, or has fitting contents. If they disagree, ask."""
+    """Take the one column with a familiar name or fitting contents. If there are two, ask."""
     sure = _header_is_sure(table)
     found = named if set(named) & set(fitting) or not (named or sure) else named + fitting
     if len(found) == 1 and found[0] not in table.source.repeated:
         return found[0]
-    raise _unclear(table, what, found, sure)
+    flag = table.file.flag("header-row")
+    hint = f" If those are not the names, set {flag} to the header's row, or to 0 for none."
+    choice = f": it may be {' or '.join(map(repr, found[:5]))}" if len(found) > 1 else ""
+    raise table.file.error(
+        f"cannot tell which column holds the {what}{choice}. Name it with --{what}-column. "
+        f"The columns are: {_listed(table)}.{'' if sure else hint}"
+    )
 
 
 def _by_name(table: Table, names: Collection[str], usual: str, known: Set[str]) -> list[str]:
@@ -129,11 +135,14 @@ def _by_name(table: Table, names: Collection[str], usual: str, known: Set[str]) 
 
 
 def _header_is_sure(table: Table) -> bool:
-    """If the header might be the first row of data, a guess would lose that row in silence."""
+    """False if the header may be the first row of data, which a guess would silently lose."""
     values, alone = _values(table), len(table.columns) == 1
     guessed = table.source.header_row and table.file.layout.header_row is None
     like_data = alone or any(is_number(n) or is_sentence(n) or n in v for n, v in values.items())
-    return not (guessed and like_data) or any(is_header(name, alone) for name in values)
+    # The names of the columns of numbers. In a row of data they would be numbers too, or blank.
+    above = [n for n, v in values.items() if v and all(map(is_number, v))]
+    in_words = above and not any(is_number(n) or n in table.source.unnamed for n in above)
+    return not (guessed and like_data) or bool(in_words) or any(is_header(n, alone) for n in values)
 
 
 def _values(table: Table, without: Set[str | None] = frozenset()) -> dict[str, list[str]]:
@@ -141,16 +150,6 @@ def _values(table: Table, without: Set[str | None] = frozenset()) -> dict[str, l
     shown = [n for n, c in table.columns.items() if not c.hidden and n not in without]
     texts = {name: [as_text(r.cells.get(name)).strip() for r in table.head] for name in shown}
     return {name: list(filter(None, cells)) for name, cells in texts.items()}
-
-
-def _unclear(table: Table, what: str, found: list[str], header_is_sure: bool) -> HandfulError:
-    choice = f": it may be {' or '.join(map(repr, found[:5]))}" if len(found) > 1 else ""
-    flag = table.file.flag("header-row")
-    hint = f" If those are not the names, set {flag} to the header's row, or to 0 for none."
-    return table.file.error(
-        f"cannot tell which column holds the {what}{choice}. Name it with --{what}-column. "
-        f"The columns are: {_listed(table)}.{'' if header_is_sure else hint}"
-    )
 
 
 def _listed(table: Table) -> str:

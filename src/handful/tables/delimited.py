@@ -4,7 +4,6 @@ import csv
 import importlib.util
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -31,7 +30,7 @@ _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 
 
 def _own_csv_module() -> Any:
-    """A second copy of the parser, so that our cell limit does not change the program's."""
+    """A second copy of the parser, so that raising its cell limit does not affect `csv`."""
     spec = importlib.util.find_spec("_csv")
     assert spec and spec.loader
     module = importlib.util.module_from_spec(spec)
@@ -55,17 +54,15 @@ class Reading(NamedTuple):
     """How well the top of a file reads with one delimiter."""
 
     dialect: Dialect
-    width: int  # of the header
     known: int  # familiar names in the header
-    fit: float  # the share of rows below the header that have its width
-    titles: int  # rows above the header
-    is_regular: bool  # unlike the commas of sentences, on most lines and with no space after it
+    is_regular: bool  # the delimiter is on most lines and, unlike in sentences, no space follows
+    rank: tuple[float, ...]  # the highest wins
 
 
 def read(file: File) -> Source:
     dialect, doubts = _check_quotes(file, best_reading(file).dialect)
     notes = encoding_notes(file, dialect.encoding)
-    header = grid.find_header(_sample(file, dialect), file)
+    header = grid.find_header(grid.sample(_split(file, dialect, strict=False)), file)
     source = header.source(lambda: _records(file, dialect, header), "line", notes + doubts)
     delimiter = None if dialect.delimiter == ONE_COLUMN else dialect.delimiter
     return replace(source, delimiter=delimiter, bom=has_byte_order_mark(file.path))
@@ -87,73 +84,51 @@ def write(
 def best_reading(file: File) -> Reading:
     encoding = find_encoding(file)
     hint = _HINT.fullmatch(next(read_lines(file, encoding), ""))
-    if given := file.layout.delimiter or (hint and hint[1]):
-        return _try(file, Dialect(encoding, given))
-    single = _try(file, Dialect(encoding, "\t" if file.suffix == ".tsv" else ONE_COLUMN))
-    readings = (_try(file, Dialect(encoding, delimiter)) for delimiter in DELIMITERS)
-    # Commas in the sentences of a one-column file must not turn its header into a title.
-    tables = [r for r in readings if r.width > 1 and (r.known or r.is_regular or not r.titles)]
-    return max([*tables, single], key=lambda r: (r.known, r.width > 1, r.fit, -r.titles, r.width))
+    given = file.layout.delimiter or (hint and hint[1])
+    one_column = "\t" if file.suffix == ".tsv" else ONE_COLUMN  # first, so that it wins a tie
+    readings = (_try(file, Dialect(encoding, d)) for d in given or one_column + DELIMITERS)
+    return max(readings, key=lambda reading: reading.rank)
 
 
 def _try(file: File, dialect: Dialect) -> Reading:
-    lines = _sample(file, dialect)
+    lines = grid.sample(_split(file, dialect, strict=False))
     _, names = header = grid.header_line(lines, file) or (lines[0] if lines else Line(0, []))
     fits = [len(line.cells) == len(names) for line in lines if line.number > header.number]
-    padded = len(names) > 1 and all(name[:1] == " " for name in names[1:])
-    dialect = replace(dialect, padded=padded and file.layout.header_row != 0)
     fit, titles = sum(fits) / max(len(fits), 1), max(len(lines) - len(fits) - 1, 0)
-    regular = len(names) > 1 and fit > 0.9 and not dialect.padded
-    return Reading(dialect, len(names), grid.known_names(header, file), fit, titles, regular)
-
-
-def _sample(file: File, dialect: Dialect) -> list[Line]:
-    """The top of the file, read leniently: the full pass reports what is wrong with it."""
-    lines: list[Line] = []
-    with suppress(_csv.Error):
-        filled = (line for line in _split(file, dialect, strict=False) if not line.is_empty)
-        lines.extend(islice(filled, grid.SAMPLE_ROWS))
-    return lines
+    padded = len(names) > 1 and file.layout.header_row != 0 and all(n[:1] == " " for n in names[1:])
+    known, regular = grid.known_names(header, file), len(names) > 1 and fit > 0.9 and not padded
+    # Commas in the sentences of a one-column file must not turn its header into a title.
+    is_table = len(names) > 1 and (known > 0 or regular or not titles)
+    rank = (known, fit, -titles, len(names)) if is_table else (known, -1)
+    return Reading(replace(dialect, padded=padded), known, regular, rank)
 
 
 def _check_quotes(file: File, dialect: Dialect) -> tuple[Dialect, list[str]]:
-    """Many programs write TSV without quoting. In CSV, a stray quotation mark gets a warning."""
+    """If quotation marks do not pair up, or join rows, TSV is read as unquoted. CSV is not."""
     quoted = dialect.delimiter != "\t" or file.layout.format == "csv"
+    fallback = replace(dialect, quoted=quoted)
     try:
-        joined = list(islice(_joined_rows(file, dialect), 10))
+        joined = listing(list(islice(_joined_rows(file, dialect), 10)))
     except HandfulError:  # if the cause is not the quoting, the full pass reports it
-        return replace(dialect, quoted=quoted), []
-    notes = [_quotes_note(file, joined, quoted)] if joined else []
-    return replace(dialect, quoted=quoted or not joined), notes
+        return fallback, []
+    fix = "remove them if stray" if quoted else f"read as text, without {file.flag('format')} csv"
+    note = f"warning: quotation marks enclose lines {joined}, which look like rows ({fix})"
+    return (fallback, [note]) if joined else (dialect, [])
 
 
 def _joined_rows(file: File, dialect: Dialect) -> Iterator[str]:
     """Ranges of lines that form one row, though each has about as many delimiters as a row."""
-    for number, cells in _split(file, dialect) if _has_quotes(file, dialect) else ():
-        text = dialect.delimiter.join(cells)
-        if len(cells) > 1 and ("\n" in text or "\r" in text):
-            lines = _LINE_BREAK.split(text.replace(", ", "").replace("; ", ""))  # as in sentences
+    for number, cells in _split(file, dialect):
+        text = dialect.delimiter.join(cells).replace(", ", "").replace("; ", "")  # as in sentences
+        if len(cells) > 1 and len(lines := _LINE_BREAK.split(text)) > 1:
             counts = [line.count(dialect.delimiter) for line in lines]
             missing = sum(abs(len(cells) - 1 - count) for count in counts)
             if missing <= len(lines) / 2 and sum(counts) >= len(cells):
                 yield f"{number} to {number + len(lines) - 1}"
 
 
-def _has_quotes(file: File, dialect: Dialect) -> bool:
-    return any('"' in line for line in read_lines(file, dialect.encoding))
-
-
-def _quotes_note(file: File, joined: list[str], quoted: bool) -> str:
-    if quoted:
-        return (
-            f"warning: quotation marks join lines {listing(joined)} into one row, though each "
-            "line looks like a row. If they are rows, remove the stray quotation marks"
-        )
-    fix = f"set {file.flag('format')} csv if lines {joined[0]} are one row"
-    return f"quotation marks are read as text ({fix})"
-
-
 def _split(file: File, dialect: Dialect, strict: bool = True) -> Iterator[Line]:
+    """Unless `strict`, a fault only ends the lines. The full pass reports it."""
     reader = _csv.reader(
         read_lines(file, dialect.encoding),
         delimiter=dialect.delimiter,
@@ -168,9 +143,8 @@ def _split(file: File, dialect: Dialect, strict: bool = True) -> Iterator[Line]:
                 yield Line(start, cells)
             start = reader.line_num + 1
     except _csv.Error as error:
-        if not strict:
-            raise
-        raise file.error(_explain(error), f"line {start}") from error
+        if strict:
+            raise file.error(_explain(error), f"line {start}") from error
 
 
 def _explain(error: Exception) -> str:

@@ -108,7 +108,7 @@ def numbered(index: int) -> str:
 
 
 def _name_columns(line: Line, positions: Sequence[int]) -> Header:
-    """Make the names differ. The first blank one stays blank, as pandas names its index so."""
+    """Make the names unique. The first blank one stays blank, as it is over pandas' index."""
     header = Header(line.number)
     given = [as_text(cell).strip() for cell in line.cells]
     given += [""] * (len(positions) - len(given))

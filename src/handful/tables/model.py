@@ -37,9 +37,9 @@ class File:
         return self.path.suffix.lower()
 
     def start(self) -> bytes:
-        """The first bytes, by which binary formats are known."""
+        """The first bytes, which identify a binary format."""
         with self.path.open("rb") as stream:
-            return stream.read(8)
+            return stream.read(4096)
 
     def flag(self, option: str) -> str:
         return self.layout.flag_prefix + option
@@ -74,7 +74,7 @@ class Source:
     columns: dict[str, Column] = field(default_factory=dict)  # records may bring more
     unnamed: set[str] = field(default_factory=set)  # columns to drop if they prove empty
     repeated: set[str] = field(default_factory=set)  # names that the header has twice
-    notes: list[str] = field(default_factory=list)  # choices that the user should know of
+    notes: list[str] = field(default_factory=list)  # guesses to report to the user
     header_row: int = 0  # counted like Record.number; 0 if no row holds the names
     sheet: str | None = None  # the title, in a workbook
     delimiter: str | None = None  # of CSV and TSV

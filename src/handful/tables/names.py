@@ -11,7 +11,7 @@ TEXT_NAMES = frozenset({
 LABEL_NAMES = frozenset(
     {"label", "category", "class", "intent", "sentiment", "topic", "target", "tag"}
 )
-# Words that headers are made of, though they do not tell which column holds the text.
+# Words that show a cell to be a column's name, though not that it holds the text.
 HEADER_WORDS = TEXT_NAMES | LABEL_NAMES | {
     "answer", "response", "reply", "note", "detail", "title", "subject", "headline", "summary",
     "ticket", "complaint", "issue", "request", "reason", "remark", "verbatim", "email", "prompt",

@@ -89,14 +89,11 @@ def _choose_sheet(file: File, workbook: Workbook) -> tuple[str, list[str]]:
 
 def _likely_sheets(file: File, sheets: dict[str, Sheet]) -> list[str]:
     """The sheets with a familiar column name, and any other with nearly as many sentences."""
-    familiar: dict[str, int] = {}
-    weights: dict[str, int] = {}
-    for title, sheet in sheets.items():
-        lines = list(sheet.lines(sheet.used_columns()))
-        if (header := grid.header_line(lines, file)) and header is not lines[-1]:
-            below = (cell for line in lines[lines.index(header) + 1 :] for cell in line.cells)
-            sentences = len(set(filter(is_sentence, below)))
-            weights[title] = sentences * (4 if header.filled > 1 else 1)  # one column may be notes
-            familiar |= {title: sentences} if grid.known_names(header, file) else {}
-    most = max(familiar.values(), default=0)
-    return [t for t, weight in weights.items() if t in familiar or weight > most] or list(weights)
+    tops = {t: list(s.lines(s.used_columns())) for t, s in sheets.items() if len(s.rows) > 1}
+    headers = {t: grid.header_line(lines, file) or lines[0] for t, lines in tops.items()}
+    familiar = {t for t in tops if grid.known_names(headers[t], file)}
+    counts = {t: sum(any(map(is_sentence, line.cells)) for line in tops[t][1:]) for t in tops}
+    most = max((counts[t] for t in familiar), default=0)
+    # A sheet of one column is often notes, so it must have more. A table needs only a quarter.
+    rivals = {t for t in tops if counts[t] > (most if headers[t].filled == 1 else most / 4)}
+    return list(familiar | rivals or tops)

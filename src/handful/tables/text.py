@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Iterator
 from functools import partial
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -10,7 +11,7 @@ from handful.tables.limits import MAX_LINE
 from handful.tables.model import File
 
 _BLOCK = 1 << 16
-_SAMPLE = 1 << 20  # bytes that chardet sees; it needs three times as much memory
+_BLOCKS = 16  # that chardet sees; it needs three times their size in memory
 # Plain ASCII can pass for UTF-7 or HZ, which nobody saves tables in.
 _NEVER = ("utf-7", "hz")
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
@@ -21,26 +22,23 @@ def find_encoding(file: File) -> str:
         return _checked_encoding(file, file.layout.encoding)
     import chardet
 
-    data = _sample(file.path)
-    found = chardet.detect(data, prefer_superset=True, max_bytes=_SAMPLE, exclude_encodings=_NEVER)
+    data, most = _past_ascii(file.path) or file.start(), _BLOCK * _BLOCKS
+    found = chardet.detect(data, prefer_superset=True, max_bytes=most, exclude_encodings=_NEVER)
     return found["encoding"] or "utf-8"
 
 
 def encoding_notes(file: File, encoding: str) -> list[str]:
     """Any encoding but Unicode is a guess, which the user should check."""
-    if file.layout.encoding or encoding.lower().startswith("utf") or _sample(file.path).isascii():
+    if file.layout.encoding or encoding.lower().startswith("utf") or not _past_ascii(file.path):
         return []
     return [f"not UTF-8, so read as {encoding} (change it with {file.flag('encoding')})"]
 
 
-def _sample(path: Path) -> bytes:
+def _past_ascii(path: Path) -> bytes:
     """The bytes from the first block that is not ASCII, since ASCII fits nearly any encoding."""
     with path.open("rb") as stream:
-        for block in iter(partial(stream.read, _BLOCK), b""):
-            if not block.isascii():
-                return block + stream.read(_SAMPLE)
-        stream.seek(0)
-        return stream.read(_BLOCK)
+        blocks = iter(partial(stream.read, _BLOCK), b"")
+        return b"".join(islice(dropwhile(bytes.isascii, blocks), _BLOCKS))
 
 
 def has_byte_order_mark(path: Path) -> bool:
@@ -72,7 +70,7 @@ def read_lines(file: File, encoding: str, longest: int = MAX_LINE) -> Iterator[s
 
 
 def create_text(path: Path, bom: bool = False) -> TextIO:
-    # The handler writes half an emoji as \ud83d, which is how its JSON source spelt it.
+    # The handler writes half an emoji as \ud83d, as it was in the JSON input.
     encoding = "utf-8-sig" if bom else "utf-8"
     return path.open("w", encoding=encoding, errors="backslashreplace", newline="")
 

@@ -12,7 +12,7 @@ MOST_LABELS = 1_000  # more than this is refused later, as too many classes
 def likely_typos(labels: Sequence[T]) -> Iterator[tuple[T, T]]:
     """Pairs of a rare label and one that is at least twice as common and one letter away."""
     counts = Counter(labels)
-    commonest: dict[str, T] = {}  # by each of its spellings with a letter left out
+    commonest: dict[str, T] = {}  # keyed by each spelling of a label with one letter left out
     for label, count in counts.most_common(MOST_LABELS):
         variants = _without_one_letter(str(label).casefold())
         alike = (commonest[variant] for variant in variants if variant in commonest)

@@ -66,7 +66,7 @@ def _start(anchor: Element) -> int:
 
 
 def _move_right(drawing: Element, area: Area) -> None:
-    """Move what floats over the new columns and beyond them, as inserting columns would."""
+    """Move charts and images in or past the new columns, as inserting columns would."""
     for anchor in drawing:
         if _start(anchor) >= area.left:
             for column in anchor.iterfind("*/{*}col"):
@@ -109,7 +109,7 @@ def _extend_table(sheet: Sheet, table: ExcelTable, new: NewCells, area: Area) ->
 
 
 def _add_table_columns(columns: Element, names: list[str]) -> list[str]:
-    """Excel wants names that differ by more than case. The header must show those returned."""
+    """Excel needs names that differ by more than case. Write these in the header too."""
     taken = {name.casefold() for name in columns.xpath("*/@name")}
     last_id = max(map(int, columns.xpath("*/@id")))
     added = []

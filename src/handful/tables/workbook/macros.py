@@ -13,7 +13,7 @@ WORKBOOK_TYPES = {
 
 
 def match_suffix(package: Package, suffix: str) -> None:
-    """Make the workbook of the kind that `suffix` names. Any other suffix changes nothing."""
+    """Convert the workbook to the kind that `suffix` names. Any other suffix changes nothing."""
     if suffix not in WORKBOOK_TYPES:
         return
     if suffix == ".xlsx":

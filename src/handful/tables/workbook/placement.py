@@ -69,7 +69,7 @@ def _survey(
 
 
 def _last_column(filled: Counter[int], header: dict[int, str], limit: int) -> int:
-    """The last named column that is well filled. Notes and stray cells are not."""
+    """The last column with a name and many values, which notes and stray cells lack."""
     columns = [column for column in header or filled if column <= limit]
     fullest = max((filled[column] for column in columns), default=0)
     return max((column for column in columns if filled[column] > fullest / 2), default=0)

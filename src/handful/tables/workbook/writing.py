@@ -55,7 +55,7 @@ def _paired(
 
 
 class _Filler:
-    """Puts new cells into rows. Each keeps the look that its place had, as if it were typed."""
+    """Puts new cells into rows. Each keeps the style of the empty cell that it replaces."""
 
     def __init__(self, sheet: Sheet, header_row: int, place: Place) -> None:
         self.header_row, self.place = header_row, place
