@@ -118,3 +118,9 @@ def test_a_processors_rounding_error_tips_no_figure_and_no_verdict(noise):
     assert str(metrics.Interval(-1.25 + noise, -3.75 + noise, noise)) == "-1.2 (-3.8 to +0.0)"
     assert verdict(metrics.Interval(-1, -2, noise)) == UNDECIDED
     assert verdict(metrics.Interval(1, noise, 2)) == UNDECIDED
+
+
+def test_rows_that_share_a_context_are_resampled_together():
+    grouped = paired(60, 30, 1000)  # wins and losses come in whole groups of ten
+    grouped.rows_per_context = 10
+    assert gain(grouped) == pytest.approx(gain(paired(6, 3, 100)))

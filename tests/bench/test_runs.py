@@ -21,6 +21,7 @@ from handful.bench.output import run_to_folder
 from handful.bench.results import Outcome, Results
 from handful.bench.runner import Runner
 from handful.cli import main
+from handful.core.calibration import Calibration
 from handful.pipeline.selection.uniform import Random
 
 ROOT = Path(__file__).parents[2]
@@ -208,3 +209,22 @@ def test_a_journal_of_json_lines_keeps_all_but_its_torn_line(tmp_path):
     outcome = Outcome("01", True, [], [])
     (tmp_path / "old").write_text("\n" + json.dumps(["a", vars(outcome)]) + '\n["torn", {"predi')
     assert Journal(tmp_path / "old").outcome("a", pytest.fail) == outcome
+
+
+def test_rows_share_both_contexts_and_calibrations_share_their_passes(small, data, tmp_path):
+    prompts = []
+
+    class Watching(Calibration):
+        def decide(self, reading):
+            prompts.extend(query.prompt.texts for query in reading.queries)
+            return reading.scores
+
+    shared = small("iccd-table-2", shots=[4], rows_per_context=4, unlabelled="test")
+    alone, before, after = Runner(data), *(Runner(data, tmp_path / "cache") for _ in range(2))
+    alone.run(replace(shared, rows_per_context=None))
+    before.run(shared)
+    more = shared.adding("batch", scoring="iccd", calibration="batch")
+    results = after.run(more.adding("watched", scoring="iccd", calibration=Watching()))
+    assert prompts == [prompts[0]] * 4 + [prompts[4]] * 2 and prompts[0] != prompts[4]
+    assert alone.tokens_run / 2 > before.tokens_run > 0 == after.tokens_run
+    assert results.rows_per_context == 4

@@ -44,6 +44,7 @@ class Setup:
     minority: float | None = None  # drop examples of one class until it has this share
     metaicl: bool = False  # whether the meta-trained model stands in for the plain one
     sees_queries: bool = False  # whether `fit` gets the test rows, without their labels
+    rows_per_context: int | None = None  # test rows in a row that share each random context
 
     def methods(self) -> "Axes":
         from handful.pipeline.axes import resolve
@@ -90,6 +91,8 @@ class Experiment:
     pool: int | None = None  # use only the first N training rows
     options: tuple[str, ...] = ()
     metaicl: str | None = None  # a model made by `handful metaicl` from the one in `models`
+    rows_per_context: int | None = None  # as in `Setup`; by default each row has its own
+    unlabelled: str = "train"  # or "test": the rows that a calibration learns from, without labels
 
     def adding(self, name: str, **changes: Any) -> Self:
         """With one more method, which is compared with the first."""
@@ -114,7 +117,13 @@ class Experiment:
             Cell._make, product(self.models, self.shots, self.conditions, self.methods)
         ):
             changes = {**self.conditions[cell.condition], **self.methods[cell.method]}
-            setup = replace(Setup(self.prompts, cell.shots), **changes)
+            usual = Setup(
+                self.prompts,
+                cell.shots,
+                sees_queries=self.unlabelled == "test",
+                rows_per_context=self.rows_per_context,
+            )
+            setup = replace(usual, **changes)
             yield cell, replace(setup, options=self.options + setup.options)
 
     def validate(self) -> None:

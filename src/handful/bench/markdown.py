@@ -42,6 +42,8 @@ def scale(results: Results) -> str:
         f"{most} rows" if fewest == most else f"{fewest} to {most} rows",
         "1 seed" if results.seeds == 1 else f"{results.seeds} seeds",
     ]
+    if results.rows_per_context > 1:
+        parts.append(f"{results.rows_per_context} rows a context")
     return "; ".join(parts)
 
 

@@ -2,8 +2,10 @@
 
 Every score is an array whose first axis holds the rows as they are, and then `RESAMPLES` bootstrap
 resamples of them. All arms get the same resamples, so any difference between arms is paired.
+Rows that share a random context are resampled together.
 """
 
+import math
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
@@ -43,10 +45,11 @@ def confusion(results: Results, arm: Arm, task: str) -> np.ndarray:
 def scores(results: Results, arm: Arm, task: str, metric: str | None = None) -> np.ndarray:
     """[1 + resamples, seeds]. Accuracy and macro-F1 are in percent."""
     metric, gold = metric or results.metric, results.gold[task]
+    group = results.rows_per_context
     if metric == "kl":
         divergences = arm.divergences.get(task) or np.zeros((results.seeds, len(gold)))
-        return _weights(task, len(gold)) @ np.transpose(divergences)
-    return np.stack([_score(metric, task, gold, seed) for seed in arm.predictions[task]], axis=1)
+        return _weights(task, len(gold), group) @ np.transpose(divergences)
+    return np.stack([_score(metric, task, gold, s, group) for s in arm.predictions[task]], axis=1)
 
 
 def stacked(results: Results, arms: Sequence[Arm], tasks: Sequence[str]) -> np.ndarray:
@@ -101,8 +104,8 @@ def _paired(
 
 
 @lru_cache(maxsize=4096)
-def _score(metric: str, task: str, gold: str, predictions: str) -> np.ndarray:
-    weights = _weights(task, len(gold))
+def _score(metric: str, task: str, gold: str, predictions: str, group: int) -> np.ndarray:
+    weights = _weights(task, len(gold), group)
     true, predicted = _one_hot(task, gold), _one_hot(task, predictions)
     hits = weights @ (true * predicted)
     if metric == "accuracy":
@@ -113,10 +116,12 @@ def _score(metric: str, task: str, gold: str, predictions: str) -> np.ndarray:
 
 
 @lru_cache(maxsize=len(TASKS))
-def _weights(task: str, rows: int) -> np.ndarray:
-    """[1 + resamples, rows]: each row's share of each sample."""
-    counts = _generator(task).multinomial(rows, np.full(rows, 1 / rows), size=RESAMPLES)
-    return np.vstack([np.ones(rows), counts]) / rows
+def _weights(task: str, rows: int, group: int) -> np.ndarray:
+    """[1 + resamples, rows]: each row's share of each sample. `group` rows are drawn together."""
+    groups = math.ceil(rows / group)
+    counts = _generator(task).multinomial(groups, np.full(groups, 1 / groups), size=RESAMPLES)
+    drawn = np.vstack([np.ones(groups), counts])[:, np.arange(rows) // group]
+    return drawn / drawn.sum(axis=1, keepdims=True)
 
 
 def _generator(name: str) -> np.random.Generator:

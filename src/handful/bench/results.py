@@ -53,6 +53,7 @@ class Results:
     gold: dict[str, str] = field(default_factory=dict)  # for each task, encoded as predictions are
     notices: list[str] = field(default_factory=list)
     arms: list[Arm] = field(default_factory=list)
+    rows_per_context: int = 1  # absent from the files of release 0.1.0
 
     def where(self, **wanted: Any) -> list[Arm]:
         """The arms with these values. A tuple stands for any of its members."""
@@ -76,7 +77,7 @@ class Results:
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            saved = json.loads(path.read_bytes())
+            saved = {"rows_per_context": 1} | json.loads(path.read_bytes())
             saved["arms"] = [Arm(**arm) for arm in saved["arms"]]
             saved["pairs"] = [tuple(pair) for pair in saved["pairs"]]
             return cls(**{name: saved[name] for name in cls.__dataclass_fields__})

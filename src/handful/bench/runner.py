@@ -89,6 +89,7 @@ class Runner:
             experiment.seeds,
             experiment.comparisons(),
             provenance.environment(),
+            rows_per_context=experiment.rows_per_context or 1,
         )
         for task, (train, test) in splits.items():
             results.gold[task] = encode_labels(task, test.labels)

@@ -1,7 +1,8 @@
 """Fitting one classifier and recording what it answers."""
 
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 
+import numpy as np
 from scipy.special import softmax
 from scipy.stats import entropy
 
@@ -16,6 +17,7 @@ from handful.core.errors import TruncationWarning
 from handful.core.rows import Row
 from handful.pipeline.calibration import skew
 from handful.pipeline.selection.base import Selector
+from handful.pipeline.selection.uniform import Random
 from handful.pipeline.task import Task
 
 # The class that IDAICL's imbalance study makes rare, where it is not "negative".
@@ -40,8 +42,26 @@ class FitOnce(Selector):
     def arrange(self, task: Task, ranked: list[int]) -> list[int]:
         return self.selector.arrange(task, ranked)
 
+    def context_seed(self, task: Task, row: Row) -> object:
+        return self.selector.context_seed(task, row)
+
     def __sklearn_clone__(self) -> "FitOnce":
         return self
+
+
+class SharedDraws(FitOnce):
+    """Gives every row of a group the contexts that the group's first row would get."""
+
+    def __init__(self, selector: Selector, groups: Sequence[Sequence[Row]]) -> None:
+        super().__init__(selector)
+        self.groups = groups
+        self._first = {tuple(row.values()): group[0] for group in groups[::-1] for row in group}
+
+    def rank(self, task: Task, row: Row, banned: Set[int]) -> list[int]:
+        return super().rank(task, self._first.get(tuple(row.values()), row), banned)
+
+    def context_seed(self, task: Task, row: Row) -> object:
+        return super().context_seed(task, self._first.get(tuple(row.values()), row))
 
 
 class Trials:
@@ -55,18 +75,28 @@ class Trials:
     def run(self, engine: Backend, setup: Setup) -> Outcome:
         notices: list[str] = []
         classifier = self._fit(engine, setup, notices.append)
-        predictions = classifier.answer(self.test.rows)
-        notices += predictions.notices
-        if cut := predictions.truncated.nonzero()[0].tolist():
+        # A group at a time, so that no batch ends inside one and has its contexts read twice.
+        answers = [classifier.answer(group) for group in self._groups(setup)]
+        notices += [notice for answer in answers for notice in answer.notices]
+        if cut := np.concatenate([a.truncated for a in answers]).nonzero()[0].tolist():
             notices.append(str(TruncationWarning.of(cut, engine.window)))
         contrasts = self.measure_kl and classifier.explain(self.test.rows[0]).negative_scores
         return Outcome(
-            encode_labels(self.task, predictions.predicted),
+            encode_labels(self.task, (label for a in answers for label in a.predicted)),
             shared_context=setup.shots > 0 and not classifier.select_.per_query,
             # Drop the notice that suggests another calibration: the experiment fixes the method.
             notices=[notice for notice in notices if not notice.startswith(skew.OPENING)],
             divergences=[_divergence(classifier, r) for r in self.test.rows] if contrasts else [],
         )
+
+    def _groups(self, setup: Setup) -> list[list[Row]]:
+        rows, size = self.test.rows, setup.rows_per_context or len(self.test.rows)
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+    def _selector(self, setup: Setup, selector: Selector) -> FitOnce:
+        if setup.rows_per_context and isinstance(selector, Random):
+            return SharedDraws(selector, self._groups(setup))
+        return FitOnce(selector)
 
     def _fit(
         self, engine: Backend, setup: Setup, on_notice: Callable[[str], None]
@@ -84,7 +114,7 @@ class Trials:
             instruction=prompt.instruction,
             separator=setup.separator,
             shots=setup.shots,
-            select=self._selectors.setdefault(key, FitOnce(methods.select)),
+            select=self._selectors.setdefault(key, self._selector(setup, methods.select)),
             scoring=methods.scoring,
             calibration=methods.calibration,
             random_state=self.seed,

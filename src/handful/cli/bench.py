@@ -48,6 +48,16 @@ def _default_cache() -> Path:
 @click.option("--rows", type=COUNT, help="Use only the first test rows of each task.")
 @click.option("--seeds", type=COUNT, help="How many seeds, counted from 0.")
 @click.option("--pool", type=COUNT, help="Use only the first training rows of each task.")
+@click.option(
+    "--rows-per-context",
+    type=COUNT,
+    help="Let so many test rows share each random context, which is far faster.  [default: 1]",
+)
+@click.option(
+    "--unlabelled",
+    type=click.Choice(["train", "test"]),
+    help="The rows that a calibration learns from, without their labels.  [default: train]",
+)
 @click.option("--method", "methods", multiple=True, help="Keep only the methods so named.")
 @click.option("--condition", "conditions", multiple=True, help="Keep only these conditions.")
 @click.option(

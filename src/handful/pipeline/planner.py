@@ -105,7 +105,9 @@ class Planner:
             return _longest(self._requests(prompt, bounded)) <= self.task.prompter.window
 
         ranked = self.selector.rank(self.task, bounded, banned)
-        return self._largest_prompt(ranked, (self.task.seed, *row.values()), banned, fits)
+        return self._largest_prompt(
+            ranked, self.selector.context_seed(self.task, row), banned, fits
+        )
 
     def _largest_prompt(
         self,

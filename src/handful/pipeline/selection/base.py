@@ -24,6 +24,10 @@ class Selector(Method):
         """The order in the prompt. The best stands last, next to the query."""
         return ranked[::-1]
 
+    def context_seed(self, task: Task, row: Row) -> object:
+        """Seeds what a scoring draws for this row's prompt, such as ICCD's negatives."""
+        return (task.seed, *row.values())
+
 
 def best(scores: np.ndarray, count: int, banned: Set[int]) -> list[int]:
     """The indices of the highest scores, the earlier first among equals."""
