@@ -11,10 +11,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from common import DATA, SIX_TASKS, Labelled, Results, draw, read
+from measures import measures
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score
 
 from handful import Blend, Engine, FewShotClassifier
 from handful.backends import DEFAULT_MODEL
@@ -58,18 +57,6 @@ def probabilities(
     axis = "scoring" if method in METHODS["scoring"] else "calibration"
     classifier = FewShotClassifier(engine, random_state=seed, **{axis: method})
     return classifier.fit(*examples, unlabelled=rows).predict_proba(rows)
-
-
-def measures(found: np.ndarray, truth: list[str], classes: list[str]) -> dict[str, Any]:
-    predicted, confidence = np.array(classes)[found.argmax(axis=1)], found.max(axis=1)
-    right = predicted == np.array(truth)
-    bins = np.minimum(confidence * 10, 9).astype(int)
-    return {
-        "rows": len(truth),
-        "accuracy": float(right.mean()),
-        "macro_f1": float(f1_score(truth, predicted, average="macro")),
-        "ece": float(np.abs(np.bincount(bins, confidence - right)).sum() / len(truth)),
-    }
 
 
 def skewed(data: Path, task: str, seed: int) -> tuple[Labelled, Labelled]:

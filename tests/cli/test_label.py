@@ -139,9 +139,10 @@ def test_a_review_file_is_filled_in_and_passed_back(label):
     write_csv("examples.csv", [["Body", "Team", "topic"], *([*e, "x"] for e in EXAMPLES.items())])
     flags = ["--label-column", "Team", "-o", "out.xlsx", "--review", "3"]
     label("in.csv", *flags)
-    least_sure = sorted(read("out.xlsx"), key=lambda row: row["confidence"])[:3]
+    confidence = {row["text"]: row["confidence"] for row in read("out.xlsx")}
     asked = read("out.review.xlsx")
-    assert [row["confidence"] for row in asked] == [row["confidence"] for row in least_sure]
+    assert [row["confidence"] for row in asked] == sorted(confidence[row["text"]] for row in asked)
+    assert asked[0]["confidence"] == min(confidence.values())
     assert [row["label"] for row in asked] == [None] * 3
 
     book = openpyxl.load_workbook("out.review.xlsx")

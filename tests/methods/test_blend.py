@@ -67,7 +67,7 @@ def test_the_move_from_a_shorter_prompt_is_undone(engine):
 def test_the_classes_shares_are_the_prior(engine):
     texts = [f"{a} {b}" for a in TEXTS for b in TEXTS[:4]]
     labels = np.random.default_rng(0).permutation(["usual"] * 44 + ["rare"] * 4)  # unlearnable
-    clf = FewShotClassifier(engine, shots=4).fit(texts, labels)
+    clf = FewShotClassifier(engine, shots=4, calibration="blend").fit(texts, labels)
     assert clf.predict_proba(QUERIES)[:, 1].mean() == pytest.approx(44 / 48, abs=0.08)
 
 
@@ -85,7 +85,7 @@ def test_new_rows_do_not_lean_away_from_a_rare_class():
 
 def test_many_classes_use_embeddings_and_run_no_label_tokens(engine, tmp_path):
     labels = [f"{i} is a label of many tokens" for i in range(12)]
-    clf = FewShotClassifier(engine, shots=2).fit(TEXTS * 2, labels * 2)
+    clf = FewShotClassifier(engine, shots=2, calibration="blend").fit(TEXTS * 2, labels * 2)
     assert clf.calibration_.names_ == ["states", "embeddings"]
     assert list(clf.predict([text + "!" for text in TEXTS])) == labels
     clf.save(tmp_path / "saved")
@@ -109,7 +109,8 @@ def test_the_default_on_real_reviews(shared_data):
 @pytest.mark.parametrize(("copies", "share"), [(1, 1), (2, 1 / 3), (4, 0)])
 def test_random_words_give_the_bias_while_examples_are_scarce(engine, copies, share):
     texts = [f"{text} {n}" for n in range(copies) for text in TEXTS[:4]]
-    clf = FewShotClassifier(engine, shots=4).fit(texts, ["good", "bad"] * 2 * copies)
+    clf = FewShotClassifier(engine, shots=4, calibration="blend")
+    clf.fit(texts, ["good", "bad"] * 2 * copies)
     scorer, rows = clf._pipeline.scorer, clf._pipeline.scorer.task.pool.rows
     spec = clf.calibration_.spec
     own = read_examples(scorer, rows, spec)["scores"].mean(axis=0)

@@ -230,8 +230,9 @@ def test_tiny_pools(engine):
         fit(engine, ["a", "a"])
 
 
-def test_the_default_does_not_force_even_classes(engine):
+def test_blend_does_not_force_even_classes(engine):
     rows = [QUERIES[0]] * 19 + [QUERIES[1]]
-    told, untold = (FewShotClassifier(engine).fit(TEXTS, LABELS, u) for u in (rows, None))
+    blend = {"calibration": "blend"}
+    told, untold = (FewShotClassifier(engine, **blend).fit(TEXTS, LABELS, u) for u in (rows, None))
     np.testing.assert_allclose(told.predict_proba(rows), untold.predict_proba(rows), atol=1e-4)
     assert len(set(told.predict(rows)[:19])) == 1

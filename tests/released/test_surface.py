@@ -24,6 +24,8 @@ NOT_FORWARDED = {
     "handful.cli.label.Request",
     "handful.evaluation.splits.first_copies",
     "handful.jobs.fast.Lesson",
+    "handful.jobs.output.label_column",
+    "handful.jobs.review.Doubt",
     "handful.storage.fingerprint",
 }
 

@@ -103,7 +103,7 @@ def labelled_tables(
         fields = find_fields(table, columns.fields, columns.text, label)
         where = listing([repr(name) for name in marks or [label]])
         listener.say(f"{table.name}: {_found(table, fields)}, labels in {where}.")
-        parts.append(LabelledTable(table, fields, label, marks))
+        parts.append(LabelledTable(table, fields, marks or label))
     return parts
 
 

@@ -26,8 +26,15 @@ _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]00?")
 class LabelledTable(NamedTuple):
     table: Table
     fields: Fields
-    label: str  # the column
-    label_columns: Sequence[str] = ()  # in its place, one of 0 and 1 for each of several labels
+    label: str | tuple[str, ...]  # the column, or a column of 0 and 1 for each of several labels
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        return () if isinstance(self.label, str) else self.label
+
+    @property
+    def first_label_column(self) -> str:
+        return self.label if isinstance(self.label, str) else self.label[0]
 
 
 class Examples(NamedTuple):
@@ -71,7 +78,7 @@ def class_names(parts: Sequence[LabelledTable], labels: Sequence[Label]) -> dict
     """The names that the tables' schemas give to `labels`, to pass as `label_words`."""
     names: dict[str, str] = {}
     for part in parts:
-        for number, name in enumerate(part.table.columns[part.label].class_names):
+        for number, name in enumerate(part.table.columns[part.first_label_column].class_names):
             if names.setdefault(str(number), name) != name:
                 raise part.table.file.error(
                     f"the label {number} means {name!r} here, but {names[str(number)]!r} in "
@@ -86,7 +93,7 @@ def _examples(part: LabelledTable, several: bool = False) -> Iterator[tuple[Row,
         raise table.file.error(f"more examples than the limit of {MAX_EXAMPLES:,}. Take a sample.")
     skipped = defaultdict(list)
     for record in table:
-        row, label = part.fields.row(record), record.cells.get(part.label)
+        row, label = part.fields.row(record), record.cells.get(part.first_label_column)
         place = f"{unit} {record.number}"
         if record.number in table.extra_headers:
             skipped["repeating the header"].append(record.number)
@@ -94,7 +101,9 @@ def _examples(part: LabelledTable, several: bool = False) -> Iterator[tuple[Row,
             yield row, labels, table.place(record)
         elif several:
             skipped["with no label" if labels is None else "with no text"].append(record.number)
-        elif is_blank(label) or (label == -1 and table.columns[part.label].class_names):
+        elif is_blank(label) or (
+            label == -1 and table.columns[part.first_label_column].class_names
+        ):
             skipped["with no label"].append(record.number)
         elif isinstance(label, str) and _SPREADSHEET_ERROR.fullmatch(label):
             skipped["with an error such as #N/A for a label"].append(record.number)
@@ -115,7 +124,7 @@ def _label_set(part: LabelledTable, record: Record, place: str) -> list[Label] |
     try:
         if part.label_columns:
             return marked(record, part.label_columns)
-        cell = record.cells.get(part.label)
+        cell = record.cells.get(part.first_label_column)
         is_error = isinstance(cell, str) and _SPREADSHEET_ERROR.fullmatch(cell)
         labels = None if is_error else label_sets.parse(cell)
     except HandfulError as error:

@@ -1,0 +1,58 @@
+"""The default against `blend` and an encoder, with so many labels a class, or with none.
+
+The first test rows of a task are the user's sheet. No task gets settings of its own. Results go to
+results/few_labels.jsonl, a stopped run continues, and accuracy_table.py prints the tables.
+"""
+
+from itertools import product
+
+import numpy as np
+from common import TWELVE_TASKS, Labelled, Results, draw, read
+from measures import measures
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+from stored import Stored, arguments
+
+NAME_TEMPERATURE = 0.05  # the one that sentence encoders are trained with
+
+
+def probabilities(
+    stored: Stored, method: str, classes: list[str], examples: Labelled, rows: list[str], seed: int
+) -> np.ndarray:
+    if method != "encoder":
+        classifier = stored.classifier(seed, classes=classes, calibration=method)
+        return classifier.fit(*examples, unlabelled=rows).predict_proba(rows)
+    if examples[0]:
+        test, train = stored.embed(rows, examples[0])
+        return LogisticRegression(C=100, max_iter=1000).fit(train, examples[1]).predict_proba(test)
+    test, names = stored.embed(rows, [name.replace("_", " ") for name in classes])
+    return softmax(test @ names.T / NAME_TEMPERATURE, axis=1)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--tasks", nargs="+", default=TWELVE_TASKS)
+    parser.add_argument("--labels", nargs="+", type=int, default=[0, 8], help="a class")
+    parser.add_argument("--methods", nargs="+", default=["guided", "blend", "encoder"])
+    parser.add_argument("--answers", help="a folder for the default's answers, for shares.py")
+    options = parser.parse_args()
+    stored, results = Stored(options), Results("few_labels")
+    for size, seed, task, method in product(
+        options.labels, options.seeds, options.tasks, options.methods
+    ):
+        key = {"model": options.model, "task": task, "labels": size, "seed": seed, "method": method}
+        rows, truth = read(options.data, task, "test", options.rows)
+        if results.find(**key, rows=len(rows)) or (method == "blend" and not size):
+            continue
+        train = read(options.data, task, "train")
+        classes = sorted(set(train[1]))
+        examples = draw(train, min(size, 5) if task == "hwu64" else size, seed)
+        found = probabilities(stored, method, classes, examples, rows, seed)
+        results.add(**key, **measures(found, truth, classes))
+        if options.answers and method == "guided" and size and not seed:
+            positions = [classes.index(label) for label in truth]
+            np.savez(f"{options.answers}/{task}.npz", probabilities=found, truth=positions)
+
+
+if __name__ == "__main__":
+    main()
