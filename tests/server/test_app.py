@@ -2,15 +2,18 @@
 
 import re
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from plain import LABELS, QUERIES, TEXTS
 
 import handful.server
-from handful import FewShotClassifier, HandfulError
+from handful import FewShotClassifier, HandfulError, MultiLabelClassifier
 from handful.server import Limits, create_app
 
+ENCODER = Path(__file__).parents[1] / "fixtures" / "release-0.1.0" / "encoder"
 JSON = {"Content-Type": "application/json"}
 
 
@@ -55,6 +58,34 @@ def test_labels_keep_their_type(engine, classes):
     [answer] = predict(TestClient(create_app(fitted(engine, labels=classes * 6))), ["a film"])
     assert type(answer["label"]) is type(classes[0])
     assert answer["probabilities"][str(answer["label"])] == answer["confidence"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "labels"),
+    [
+        (FewShotClassifier, {"classes": {"good": "happy", "bad": "sad"}}, []),
+        (FewShotClassifier, {"other": "none of these"}, LABELS),
+        (FewShotClassifier, {"classes": [3, 2, 1], "ordered": True}, [1, 2, 3] * 4),
+        (MultiLabelClassifier, {}, [["good"], ["good", "slow"], [], ["slow"]] * 3),
+    ],
+)
+def test_every_kind_of_saved_classifier_is_served(engine, tmp_path, kind, settings, labels):
+    classifier = kind(engine, calibration=f"guided:encoder={ENCODER}", **settings)
+    classifier.on_notice = [].append
+    classifier.fit(TEXTS[: len(labels)], labels, unlabelled=QUERIES).save(tmp_path / "saved")
+    client = TestClient(create_app(FewShotClassifier.load(tmp_path / "saved", model=engine)))
+    texts, several = [*TEXTS, *QUERIES], kind is MultiLabelClassifier
+    expected = zip(classifier.predict(texts), classifier.predict_proba(texts), strict=True)
+    for answer, (label, p) in zip(predict(client, texts), expected, strict=True):
+        assert answer == {
+            "label": classifier.classes_[label == 1].tolist() if several else label,
+            "confidence": pytest.approx(np.maximum(p, 1 - p).prod() if several else p.max(), 1e-3),
+            "probabilities": pytest.approx(
+                dict(zip(map(str, classifier.classes_), p, strict=True)), abs=1e-4
+            ),
+        }
+    schemas = client.get("/openapi.json").json()["components"]["schemas"]
+    assert ("MultiLabelPrediction" in schemas, "Prediction" in schemas) == (several, not several)
 
 
 def test_a_row_that_was_cut_says_so(client):

@@ -1,24 +1,25 @@
 """`handful eval`: how far to trust a classifier on your own labels."""
 
-import json
-import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
-from handful.cli.console import Console, say, show
+from handful.cli.console import Console
 from handful.cli.headings import CommandWithHeadings, Heading
 from handful.cli.options import classifier_options
+from handful.cli.reports import check_report, print_result, report_option, write_report
 from handful.cli.table_options import TABLE, column_options, layout_options
-from handful.cli.values import NEW_FILE
 from handful.core.errors import HandfulError
-from handful.jobs import open_workspace
-from handful.jobs.paths import check_paths
-from handful.jobs.sources import Columns, read_examples
+from handful.jobs.fitting import UNLABELLED_ROWS, new_classifier
+from handful.jobs.job import sample_rows
+from handful.jobs.sources import Columns, read_examples, read_table, text_fields
 from handful.jobs.training_set import read_training_set
-from handful.tables import Layout
+from handful.tables import Examples, Layout, open_table
+from handful.tables.cells import is_blank
+from handful.tables.names import SUGGESTED
 
 FOLDS = 5
 
@@ -26,7 +27,7 @@ FOLDS = 5
 @click.command(
     cls=CommandWithHeadings, short_help="Measure accuracy on labelled rows, beside other methods."
 )
-@click.argument("paths", metavar="EXAMPLES...", nargs=-1, required=True, type=TABLE)
+@click.argument("paths", metavar="[EXAMPLES]...", nargs=-1, type=TABLE)
 @Heading.EVERYDAY.option(
     "--test", type=TABLE, help="Labelled rows to judge, in place of cross-validation."
 )
@@ -36,22 +37,22 @@ FOLDS = 5
     metavar="N",
     help=f"Of cross-validation.  [default: {FOLDS}]",
 )
+@Heading.METHOD.option(
+    "--unlabelled", type=TABLE, help="The rows that you will label, to learn from as `label` does."
+)
 @Heading.METHOD.option("--no-compare", is_flag=True, help="Try no other method, which is faster.")
 @Heading.OUTPUT.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")
-@Heading.EVERYDAY.option(
-    "--report",
-    type=NEW_FILE,
-    metavar="FILE.html",
-    help="Also write a page with charts and the rows most likely mislabelled.",
-)
+@report_option("Also write a page with charts and the rows most likely mislabelled.")
 @column_options
 @classifier_options()
 @layout_options()
 @layout_options("test")
+@layout_options("unlabelled")
 def command(
     paths: tuple[Path, ...],
     test: Path | None,
     folds: int | None,
+    unlabelled: Path | None,
     no_compare: bool,
     as_json: bool,
     report: str | None,
@@ -59,44 +60,71 @@ def command(
     settings: Mapping[str, Any],
     layout: Layout,
     test_layout: Layout,
+    unlabelled_layout: Layout,
 ) -> None:
     """Cross-validate on the labelled rows of EXAMPLES, or fit on them and judge --test.
 
-    The default method, or the one that the flags name, is set beside plain in-context learning,
-    ICCD, IDAICL and a baseline with no language model.
+    With --test and the classes named, EXAMPLES may be left out. The default method, or the one
+    that the flags name, is set beside plain in-context learning, ICCD, IDAICL and a baseline with
+    no language model.
     """
     if test and folds:
         raise HandfulError("--folds is for cross-validation, which --test replaces. Give only one.")
-    check_paths([*paths, *filter(None, [test])], report, "--report")
-    page = None if report is None else Path(report)
-    if page and page.suffix.lower() not in (".html", ".htm"):
-        raise HandfulError(f"The report is a web page, so end its name in .html, not {page}.")
-    if sys.stdout is None and page is None:
-        raise HandfulError("Standard output is closed. Open it, or name a file with --report.")
-    columns = columns.for_template(settings.get("template"))
-    console = Console()
-    examples, settings = read_training_set(paths, layout, columns, settings, listener=console)
-    classes = list(dict.fromkeys(examples.labels))
-    held_out = None
-    if test:
-        held_out = read_examples([test], test_layout, columns, classes=classes, listener=console)
+    if not paths and not (test and settings.get("classes")):
+        raise HandfulError(
+            "Give a file of EXAMPLES. To judge the classes' names alone, give --class or "
+            "--classes, and the labelled rows as --test."
+        )
+    page = check_report(report, [*paths, *filter(None, [test, unlabelled])])
+    columns, console = columns.for_settings(settings), Console()
+    sheets = [read_table(unlabelled, unlabelled_layout, columns, console)] if unlabelled else []
+    examples = Examples([], [], [])
+    if paths:
+        examples, settings = read_training_set(
+            paths, layout, columns, settings, beside=sheets, listener=console
+        )
+    test_set = test and _read_test(test, test_layout, columns, settings, examples, console)
+    rows = [sample_rows(s, text_fields(s, columns, console), UNLABELLED_ROWS) for s in sheets]
 
-    from handful.classifier import FewShotClassifier
     from handful.evaluation import as_html, as_text, evaluate
 
     with console:
         result = evaluate(
-            FewShotClassifier(**settings),
-            examples,
-            held_out,
+            new_classifier(settings),
+            (*examples, _review_places(paths)),
+            (*test_set, _review_places([test])) if test and test_set else None,
+            unlabelled=next(filter(None, rows), None),
             folds=folds or FOLDS,
             compare=not no_compare,
             progress=lambda _, done, total: console.progress("Judging", done, total, "answers"),
         )
-    show(json.dumps(result.to_dict()) if as_json else as_text(result))
-    for note in result.notes if as_json else ():
-        say(f"Note: {note}")  # a person may never read the JSON
+    print_result(result.to_dict() if as_json else as_text(result))
     if page:
-        with open_workspace(page) as workspace, workspace.drafting(page) as draft:
-            draft.write_text(as_html(result), encoding="utf-8", errors="replace")
-        say(f"Wrote the report to {report}.")
+        write_report(page, as_html(result))
+
+
+def _read_test(
+    path: Path,
+    layout: Layout,
+    columns: Columns,
+    settings: Mapping[str, Any],
+    examples: Examples,
+    console: Console,
+) -> Examples:
+    """The test rows, with each label spelt as its class is."""
+    if settings.get("classes"):
+        return read_training_set([path], layout, columns, settings, listener=console)[0]
+    sets = examples.labels if columns.several_labels else [examples.labels]
+    labels = [label for labels in sets for label in labels]
+    classes = list(dict.fromkeys([*labels, *filter(None, [settings.get("other")])]))
+    return read_examples([path], layout, columns, classes=classes, listener=console)
+
+
+def _review_places(paths: Sequence[Path]) -> set[str]:
+    """Where the rows are that `label --review` wrote, which have the model's suggestion."""
+    places: set[str] = set()
+    for path in filter(Path.is_file, paths):
+        with suppress(HandfulError):  # a review file needs no flags to be read
+            if SUGGESTED in (table := open_table(path)).columns:
+                places |= {table.place(r) for r in table if not is_blank(r.cells.get(SUGGESTED))}
+    return places

@@ -55,6 +55,19 @@ def single_targets(
 def multi_targets(y: Any, count: int, stated: Sequence[Any] = ()) -> Targets:
     """Any number of labels an example: a list each, or a table of 0 and 1. Classes keep their
     stated order, or that of the table's columns."""
+    sets, stated = as_label_sets(y, count, stated)
+    classes = list(stated) or in_order({label for labels in sets for label in labels})
+    check_count(classes, "The examples have")
+    index, targets = _Index(classes), np.zeros((count, len(classes)), dtype=int)
+    for i, labels in enumerate(sets):
+        targets[i, [index.of(label, i) for label in labels]] = 1
+    return Targets(classes, "multi", targets, list(range(count)))
+
+
+def as_label_sets(
+    y: Any, count: int, stated: Sequence[Any] = (), what: str = "Example"
+) -> tuple[list[list[Any]], Sequence[Any]]:
+    """Each row's labels as a list, and the classes that are stated or that head the columns."""
     items = _per_example(y, count, lambda: as_items(y, "y") if hasattr(y, "columns") else list(y))
     items = [item.as_py() if hasattr(item, "as_py") else item for item in items]
     if _is_indicator(items, stated):
@@ -66,17 +79,12 @@ def multi_targets(y: Any, count: int, stated: Sequence[Any] = ()) -> Targets:
     for i, item in enumerate(items):
         if isinstance(item, str | bytes | Mapping) or not np.iterable(item):
             raise HandfulError(
-                f"Example {i} (by index, from 0) has {item!r:.60} for its labels. Give a list, "
-                "which is empty if the example has none."
+                f"{what} {i} (by index, from 0) has {item!r:.60} for its labels. Give a list, "
+                "which is empty if it has none."
             )
     sets = [[plain(label) for label in item] for item in items]
     check_names(list({repr(label): label for labels in sets for label in labels}.values()))
-    classes = list(stated) or in_order({label for labels in sets for label in labels})
-    check_count(classes, "The examples have")
-    index, targets = _Index(classes), np.zeros((count, len(classes)), dtype=int)
-    for i, labels in enumerate(sets):
-        targets[i, [index.of(label, i) for label in labels]] = 1
-    return Targets(classes, "multi", targets, list(range(count)))
+    return sets, stated
 
 
 def as_labels(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from handful.classifier import FewShotClassifier
+from handful.classifier import FewShotClassifier, MultiLabelClassifier
 from handful.core.rows import Row, text_of
+from handful.evaluation.study import Study
 from handful.pipeline import axes
 
 # Each differs from the user's classifier in scoring and calibration alone.
@@ -30,15 +33,35 @@ def contenders(classifier: FewShotClassifier, compare: bool) -> dict[str, Any]:
         for name, (scoring, calibration) in RIVALS.items()
         if name != own
     }
-    return {own: classifier, **rivals, BASELINE: baseline()} if compare else {own: classifier}
+    others = rivals | {BASELINE: baseline(isinstance(classifier, MultiLabelClassifier))}
+    return {own: classifier, **others} if compare else {own: classifier}
 
 
-def baseline() -> Pipeline:
+def unsuited(study: Study) -> dict[str, str]:
+    """The other methods that cannot answer this study's rows, each with the reason."""
+    pool, reasons = study.examples, {}
+    if not len(pool):
+        reasons = dict.fromkeys(["ICCD", "IDAICL", BASELINE], "there are no examples")
+    elif study.kind != "multi" and np.count_nonzero(pool.counts) < 2:
+        reasons = dict.fromkeys(["ICCD", "IDAICL", BASELINE], "the examples have only one class")
+    elif not pool.counts.all():
+        reasons = {"IDAICL": "a class has no examples"}
+    if study.kind == "multi":
+        reasons |= dict.fromkeys(RIVALS, "a row may have several labels")
+    elif study.other is not None and not pool.counts[study.other]:
+        reasons |= dict.fromkeys(RIVALS, f"{study.classes[study.other]!r} has no examples")
+    return reasons
+
+
+def baseline(multi_label: bool = False) -> Pipeline:
     """Uses no language model. Character n-grams suit any script, with or without spaces."""
+    regression = LogisticRegression(C=100, max_iter=1000)  # unit-length rows need little penalty
+    if multi_label:  # most labels are rare, and would never be given without the weights
+        regression = OneVsRestClassifier(regression.set_params(class_weight="balanced"))
     return make_pipeline(
         FunctionTransformer(_texts),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True),
-        LogisticRegression(C=100, max_iter=1000),  # unit-length rows need little regularisation
+        regression,
     )
 
 

@@ -1,12 +1,14 @@
-"""Accuracy and macro-F1, with 95% intervals that keep their coverage on a few dozen rows.
+"""Accuracy, F1 and mean distance, with 95% intervals that keep their coverage on a few dozen rows.
 
 A plain bootstrap does not: with 12 of 12 right, it gives 100% to 100%. Each function takes `size`,
 the number of independent rows, which is less than their count if texts repeat.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from handful.core import f1
 
@@ -59,9 +61,79 @@ def macro_f1(confusion: np.ndarray, size: float) -> Estimate:
     return _around(value, float(low), min(1.0, float(high)))
 
 
+def micro_f1(truth: np.ndarray, guess: np.ndarray, size: float) -> Estimate:
+    """Of rows with several labels. Both arrays are [rows, classes] of booleans."""
+    prior = np.array([[1, 2], [0, 2]])
+    return _bootstrap(_f1_counts(truth, guess), prior, size, _f1_of)
+
+
+def micro_f1_gain(truth: np.ndarray, guess: np.ndarray, other: np.ndarray, size: float) -> Estimate:
+    """One micro-F1 minus another on the same rows."""
+    counts = np.hstack([_f1_counts(truth, guess), _f1_counts(truth, other)])
+    prior = np.array([[1, 2, 0, 2], [0, 2, 1, 2]])
+    return _bootstrap(counts, prior, size, lambda t: _f1_of(t[:2]) - _f1_of(t[2:]), lowest=-1)
+
+
+def label_macro_f1(truth: np.ndarray, guess: np.ndarray, size: float) -> Estimate:
+    """The macro-F1 of rows with several labels, over the labels that some row has."""
+    if not (present := truth.any(axis=0)).any():
+        return Estimate(0.0, 0.0, 1.0)
+    truth, guess = truth[:, present], guess[:, present]
+    each = np.eye(len(truth.T), dtype=np.int8)
+    counts = np.hstack([truth & guess, truth.astype(np.int8) + guess])
+    prior = np.block([[each, 2 * each], [0 * each, 2 * each]])
+
+    def score(totals: np.ndarray) -> float:
+        hits, mentions = np.split(totals, 2)
+        return float(f1.macro_f1(hits, mentions, counted=mentions > 0))
+
+    return _bootstrap(counts, prior, size, score)
+
+
+def mean_distance(distances: np.ndarray, size: float, largest: int) -> Estimate:
+    """Of ordered labels, in steps from one class to the next."""
+    counts, prior = (
+        np.column_stack([distances, np.ones(len(distances))]),
+        np.array([[0, 1], [1, 1]]),
+    )
+    return _bootstrap(counts, prior, size, lambda t: float(t[0] / t[1]), highest=largest)
+
+
 def confusion_matrix(truth: np.ndarray, guess: np.ndarray, classes: int) -> np.ndarray:
     """[given label, predicted label]."""
     return np.bincount(truth * classes + guess, minlength=classes**2).reshape(classes, classes)
+
+
+def _f1_counts(truth: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    """[rows, 2]: the labels that are right, and those given plus those predicted."""
+    return np.column_stack([(truth & guess).sum(axis=1), truth.sum(axis=1) + guess.sum(axis=1)])
+
+
+def _f1_of(totals: np.ndarray) -> float:
+    hits, mentions = totals
+    return float(2 * hits / mentions) if mentions else 0.0
+
+
+def _bootstrap(
+    counts: np.ndarray,
+    prior: np.ndarray,
+    size: float,
+    score: Callable[[np.ndarray], float],
+    lowest: float = 0.0,
+    highest: float = 1.0,
+) -> Estimate:
+    """The Bayesian bootstrap of a function of the column totals of `counts`.
+
+    The rows of `prior` are made up, half right and half wrong. Together they count as two rows.
+    """
+    distinct, copies = np.unique(counts, axis=0, return_counts=True)
+    columns = csr_array(np.vstack([distinct, prior]).T, dtype=float)
+    weights = np.append(copies * size / len(counts), np.full(len(prior), 2 / len(prior)))
+    rng = np.random.default_rng(0)
+    draws = np.array([score(columns @ rng.gamma(weights)) for _ in range(DRAWS)])
+    low, high = np.percentile(draws, [2.5, 97.5]) + score(columns @ weights) - draws.mean()
+    value = score(counts.sum(axis=0))
+    return _around(value, float(max(lowest, low)), float(min(highest, high)))
 
 
 def _around(value: float, low: float, high: float) -> Estimate:

@@ -1,10 +1,13 @@
 """From every method's held-out probabilities to figures. All of them are plain JSON values."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from handful.core import labels
+from handful.core.labels import Kind
 from handful.evaluation import confidence, metrics
 from handful.evaluation.confidence import Coverage
 from handful.evaluation.metrics import Estimate
@@ -18,7 +21,9 @@ class MethodFigures:
     accuracy: Estimate
     macro_f1: Estimate
     calibration_error: float
-    gain: Estimate | None  # in accuracy over the first method, which itself has none
+    gain: Estimate | None  # over the first method: in accuracy, or else in micro-F1 if there is one
+    micro_f1: Estimate | None = None  # only where a row may have several labels
+    mean_distance: Estimate | None = None  # only where the classes are ordered
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Evaluation:
     thresholds: list[Coverage]
     curve: list[Coverage]
     suspects: list[Suspect]
+    kind: Kind = "single"  # with "multi", a row is right if all its labels are; no confusion
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -56,22 +62,32 @@ def summarise(
     study: Study, answers: dict[str, np.ndarray], model: str, notes: list[str]
 ) -> Evaluation:
     """`answers` holds each method's [rows, classes] probabilities."""
-    truth, size = study.rows.labels, study.size
-    right = {name: p.argmax(axis=1) == truth for name, p in answers.items()}
-    first, own = next(iter(answers.items()))
-    confidences, confusion = own.max(axis=1), _confusion(study, own)
-    winner, verdict = judge(right, size)
+    truth, size, several = study.rows.targets > 0, study.size, study.kind == "multi"
+    chosen = {name: labels.choose(p, study.kind) for name, p in answers.items()}
+    right = {name: (guess == truth).all(axis=1) for name, guess in chosen.items()}
+    confidences = {name: labels.confidence(p, study.kind) for name, p in answers.items()}
+    own = next(iter(answers))
+
+    def gain(name: str, other: str) -> Estimate:
+        if several:
+            return metrics.micro_f1_gain(truth, chosen[name], chosen[other], size)
+        return metrics.gain(right[name], right[other], size)
+
     methods = [
         MethodFigures(
             name,
             metrics.accuracy(right[name], size),
-            metrics.macro_f1(_confusion(study, p), size),
-            confidence.calibration_error(p.max(axis=1), right[name]),
-            None if name == first else metrics.gain(right[name], right[first], size),
+            _macro_f1(study, guess),
+            confidence.calibration_error(confidences[name], right[name]),
+            None if name == own else gain(name, own),
+            metrics.micro_f1(truth, guess, size) if several else None,
+            _mean_distance(study, guess) if study.kind == "ordered" else None,
         )
-        for name, p in answers.items()
+        for name, guess in chosen.items()
     ]
-    steps = confidence.curve_thresholds(confidences)
+    micro = {method.name: method.micro_f1.value for method in methods if method.micro_f1}
+    winner, verdict = _verdict(micro, gain) if several else judge(right, size)
+    steps = confidence.curve_thresholds(confidences[own])
     return Evaluation(
         description=study.description,
         model=model,
@@ -81,33 +97,56 @@ def summarise(
         winner=winner,
         verdict=verdict,
         notes=[*study.caveats, *notes],
-        classes=[_class_figures(label, i, confusion) for i, label in enumerate(study.classes)],
-        confusion=confusion.tolist(),
-        thresholds=confidence.coverage(confidences, right[first], size, confidence.THRESHOLDS),
-        curve=confidence.coverage(confidences, right[first], size, steps),
-        suspects=find_suspects(study, own),
+        classes=list(map(_class_figures, study.classes, truth.T, chosen[own].T)),
+        confusion=[] if several else _confusion(study, chosen[own]).tolist(),
+        thresholds=confidence.coverage(confidences[own], right[own], size, confidence.THRESHOLDS),
+        curve=confidence.coverage(confidences[own], right[own], size, steps),
+        suspects=find_suspects(study, answers[own]),
+        kind=study.kind,
     )
 
 
 def judge(right: dict[str, np.ndarray], size: float) -> tuple[str | None, str]:
+    """The winner by accuracy, from which rows each method has right."""
+    scores = {name: float(rows.mean()) for name, rows in right.items()}
+    return _verdict(scores, lambda name, other: metrics.gain(right[name], right[other], size))
+
+
+def _verdict(
+    scores: dict[str, float], gain: Callable[[str, str], Estimate]
+) -> tuple[str | None, str]:
     """The winner must beat every other method, so the tests need no correction for their number."""
-    best, *others = sorted(right, key=lambda name: -right[name].mean())
+    best, *others = sorted(scores, key=lambda name: -scores[name])
     if not others:
         return None, "No other method was tried."
-    if close := [name for name in others if metrics.gain(right[best], right[name], size).low <= 0]:
+    if close := [name for name in others if gain(best, name).low <= 0]:
         rivals = " or ".join(filter(None, [", ".join(close[:-1]), close[-1]]))
         return None, f"No clear winner: these rows cannot tell {best} from {rivals}."
     return best, f"{best} is the clear winner: it is more accurate than each of the others."
 
 
-def _confusion(study: Study, probabilities: np.ndarray) -> np.ndarray:
-    guess = probabilities.argmax(axis=1)
-    return metrics.confusion_matrix(study.rows.labels, guess, len(study.classes))
+def _macro_f1(study: Study, chosen: np.ndarray) -> Estimate:
+    if study.kind == "multi":
+        return metrics.label_macro_f1(study.rows.targets > 0, chosen, study.size)
+    return metrics.macro_f1(_confusion(study, chosen), study.size)
 
 
-def _class_figures(label: Any, index: int, confusion: np.ndarray) -> ClassFigures:
-    hits = int(confusion[index, index])
-    rows, predicted = int(confusion[index].sum()), int(confusion[:, index].sum())
+def _mean_distance(study: Study, chosen: np.ndarray) -> Estimate | None:
+    """Over the rows whose given and predicted labels both have a place in the order."""
+    ordered = [c for c in range(study.examples.class_count) if c != study.other]
+    truth, guess = study.rows.labels, chosen.argmax(axis=1)
+    if not (placed := np.isin(truth, ordered) & np.isin(guess, ordered)).any():
+        return None
+    distances = np.abs(truth - guess)[placed]
+    return metrics.mean_distance(distances, study.size * placed.mean(), len(ordered) - 1)
+
+
+def _confusion(study: Study, chosen: np.ndarray) -> np.ndarray:
+    return metrics.confusion_matrix(study.rows.labels, chosen.argmax(axis=1), len(study.classes))
+
+
+def _class_figures(label: Any, truth: np.ndarray, chosen: np.ndarray) -> ClassFigures:
+    hits, rows, predicted = int((truth & chosen).sum()), int(truth.sum()), int(chosen.sum())
     return ClassFigures(
         label,
         rows,

@@ -3,8 +3,9 @@
 import re
 import sqlite3
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,46 +14,91 @@ from sklearn.base import clone
 
 from handful.backends.base import Backend
 from handful.backends.local import Engine
-from handful.classifier import FewShotClassifier
+from handful.classifier import FewShotClassifier, MultiLabelClassifier
+from handful.core import inputs
+from handful.core.classes import described
 from handful.core.errors import HandfulError, listing
-from handful.evaluation.contenders import contenders
+from handful.core.feature_store import FeatureStore
+from handful.core.rows import Row
+from handful.evaluation.contenders import contenders, unsuited
 from handful.evaluation.result import Evaluation, summarise
 from handful.evaluation.splits import Split
-from handful.evaluation.study import Labelled, Study, cross_validation, hold_out
+from handful.evaluation.study import Labelled, Scheme, Study, cross_validation, hold_out
 from handful.pipeline import axes
 from handful.pipeline.estimator import seed_of
+from handful.pipeline.preparation import prepare
 
 MethodProgress = Callable[[str, int, int], None]  # the method, answers so far, answers in all
 
 
 def evaluate(
     classifier: FewShotClassifier,
-    examples: tuple[Any, ...],
+    examples: tuple[Any, ...] | None = None,
     test: tuple[Any, ...] | None = None,
     *,
+    unlabelled: Any = None,
     folds: int = 5,
     compare: bool = True,
     progress: MethodProgress | None = None,
 ) -> Evaluation:
     """Judge a classifier's settings on `test`, or else by cross-validation on the examples.
 
-    Each is `(X, y)`, or `(X, y, places)` to say where a person finds each row. With `compare`,
-    plain ICL, ICCD, IDAICL and a baseline answer the same rows. The classifier is left unchanged.
+    Each is `(X, y)`, or `(X, y, places)` to say where a person finds each row. A classifier with
+    `classes` can be tested with no examples. `unlabelled` is as in `fit`. With `compare`, plain
+    ICL, ICCD, IDAICL and a baseline answer the same rows. The classifier is left unchanged.
     """
     seed = seed_of(classifier.random_state)  # once, so that all get the same demonstrations
-    study = (
-        cross_validation(Labelled(*examples), classifier.template, folds, seed)
-        if test is None
-        else hold_out(Labelled(*examples), classifier.template, Labelled(*test))
-    )
-    axes.resolve(classifier.select, classifier.scoring, classifier.calibration)  # fails early
-    with _shared_engine(classifier) as engine:
-        methods = contenders(clone(classifier).set_params(model=engine, random_state=seed), compare)
-        run = _Run(study, methods, progress or (lambda *_: None))
+    study = _study(classifier, Labelled(*examples or ([], [])), test, folds, seed)
+    own = clone(classifier).set_params(random_state=seed)
+    if study.kind != "single" and own.classes is None:  # a fold's labels do not show them all
+        classes = [label for label in study.known_classes if label != own.other]
+        own.set_params(classes=classes, ordered=own.ordered or study.kind == "ordered")
+    sheet = _sheet(study, unlabelled)
+    # Bad arguments are refused here, before the model loads.
+    X, y = _training_set(study, study.splits[0])
+    prepare(vars(own), X, y, sheet or study.rows.rows, study.kind == "multi")
+    with _shared_engine(own) as engine, closing(FeatureStore()) as store:
+        methods = contenders(own.set_params(model=engine), compare)
+        left_out = {name: why for name, why in unsuited(study).items() if name in [*methods][1:]}
+        methods = {name: method for name, method in methods.items() if name not in left_out}
+        run = _Run(study, sheet, methods, classifier.feature_store or store, progress)
         for split in study.splits:  # outermost, so that a fold's context stays in the engine
             for name in methods:
                 run.answer(name, split)
-    return summarise(study, run.answers, engine.name, run.notes)
+    return summarise(study, run.answers, engine.name, [*run.notes, *_notes_on(left_out)])
+
+
+def _study(
+    classifier: FewShotClassifier, examples: Labelled, test: Any, folds: int, seed: int
+) -> Study:
+    scheme = Scheme(
+        list(described(classifier.classes, classifier.other)),
+        classifier.other,
+        bool(classifier.ordered),
+        isinstance(classifier, MultiLabelClassifier),
+    )
+    if test is None:
+        return cross_validation(examples, classifier.template, folds, seed, scheme)
+    return hold_out(examples, classifier.template, Labelled(*test), scheme)
+
+
+def _sheet(study: Study, unlabelled: Any) -> list[Row]:
+    """The user's unlabelled rows, apart from those that are judged."""
+    items = None if unlabelled is None else inputs.as_items(unlabelled, "unlabelled")
+    rows = inputs.as_unlabelled(items, list(study.rows.rows[0])) or []
+    return [row for row in rows if not study.rows.copies(row)]
+
+
+def _training_set(study: Study, split: Split) -> tuple[list[Row], Any]:
+    pool = study.examples.take(split.train.tolist())
+    labels = pool.labels if study.kind == "multi" else [study.classes[c] for c in pool.labels]
+    return pool.rows, labels
+
+
+def _notes_on(left_out: dict[str, str]) -> Iterator[str]:
+    for reason in dict.fromkeys(left_out.values()):
+        names = [name for name in left_out if left_out[name] == reason]
+        yield f"Not compared, because {reason}: {listing(names)}."
 
 
 @contextmanager
@@ -73,8 +119,16 @@ def _shared_engine(classifier: FewShotClassifier) -> Iterator[Backend]:
 
 
 class _Run:
-    def __init__(self, study: Study, methods: dict[str, Any], progress: MethodProgress) -> None:
-        self._study, self._methods, self._progress = study, methods, progress
+    def __init__(
+        self,
+        study: Study,
+        sheet: list[Row],
+        methods: dict[str, Any],
+        store: FeatureStore,
+        progress: MethodProgress | None,
+    ) -> None:
+        self._study, self._sheet, self._methods, self._store = study, sheet, methods, store
+        self._progress = progress or (lambda *_: None)
         self.answers = {name: np.zeros((len(study.rows), len(study.classes))) for name in methods}
         self._done, self._total = 0, len(methods) * len(study.rows)
         self._cut: set[int] = set()
@@ -82,18 +136,22 @@ class _Run:
 
     def answer(self, name: str, split: Split) -> None:
         self._report(name, 0)
-        estimator = self._fit(name, split.train)
-        rows = [self._study.rows.rows[i] for i in split.held_out]
+        study, estimator = self._study, clone(self._methods[name])
+        rows = [study.rows.rows[i] for i in split.held_out]
         if isinstance(estimator, FewShotClassifier):
-            predictions = estimator.answer(rows)
+            predictions = self._fit(name, estimator, split).answer(rows)
             probabilities = predictions.probabilities
+            columns = np.array([study.classes.index(c) for c in predictions.labels.classes])
             self._cut.update(split.held_out[predictions.truncated].tolist())
             for notice in predictions.notices:
                 self._note(name, notice)
         else:
-            probabilities = estimator.predict_proba(rows)
-        # Every training set has every class, and labels that only the test set has come last.
-        self.answers[name][split.held_out, : probabilities.shape[1]] = probabilities
+            examples = study.examples.take(split.train.tolist())
+            with warnings.catch_warnings():  # of labels that no example has, or few do
+                warnings.simplefilter("ignore", UserWarning)
+                probabilities = estimator.fit(examples.rows, examples.labels).predict_proba(rows)
+            columns = estimator.classes_
+        self.answers[name][np.ix_(split.held_out, columns)] = probabilities
         self._done += len(rows)
         self._report(name, 0)
 
@@ -103,17 +161,27 @@ class _Run:
         cut = [f"Text was cut to fit the model's window: {listing(places, 5)}."] if places else []
         return [*cut, *self._notices.values()]
 
-    def _fit(self, name: str, train: np.ndarray) -> Any:
-        study, estimator = self._study, clone(self._methods[name])
-        rows, labels = [study.examples.rows[i] for i in train], study.examples.labels[train]
-        if not isinstance(estimator, FewShotClassifier):
-            return estimator.fit(rows, labels)
-        # As in `handful label`, the unlabelled rows are the ones that are to be labelled.
-        unlabelled = study.rows.rows if estimator.wants_unlabelled() else None
-        estimator.on_notice = lambda notice: self._note(name, notice)
-        estimator.fit(rows, [study.classes[label] for label in labels], unlabelled)
-        estimator.progress = lambda done, _total: self._report(name, done)
-        return estimator
+    def _fit(self, name: str, classifier: FewShotClassifier, split: Split) -> FewShotClassifier:
+        classifier.fit_store = self._store
+        if not self._study.has_test_set:  # a row judged in this fold is an example in the next
+            classifier.feature_store = self._store
+        classifier.on_notice = lambda notice: self._note(name, notice)
+        classifier.fit(*_training_set(self._study, split), self._unlabelled(classifier))
+        classifier.progress = lambda done, _total: self._report(name, done)
+        return classifier
+
+    def _unlabelled(self, classifier: FewShotClassifier) -> list[Row] | None:
+        """The user's own, or else the texts that are to be labelled, as in `handful label`.
+
+        In cross-validation the default gets none of those. It sets its examples aside, and would
+        learn from the held-out fold alone, whose rows were chosen by their labels.
+        """
+        if len(self._study.examples) and not classifier.wants_unlabelled():
+            return None
+        methods = axes.resolve(classifier.select, classifier.scoring, classifier.calibration)
+        if methods.calibration.from_names and not self._study.has_test_set:
+            return self._sheet or None
+        return self._sheet or self._study.rows.rows
 
     def _note(self, name: str, notice: str) -> None:
         # Every fold and method repeats a notice with different counts, so keep only the first.

@@ -21,14 +21,23 @@ def stratified_folds(pool: Pool, count: int, seed: int) -> list[Split]:
     """Up to `count` folds. Copies of a text share one, and every training set has every class.
 
     So a class that lies in a single fold, as a class of one example must, is never held out.
+    Where a row may have several labels, every row is held out, and its rarest label places it.
     """
     groups = pool.first_copies
     distinct = np.unique(groups).tolist()
     seeded(seed, "folds").shuffle(distinct)
-    distinct.sort(key=lambda i: pool.labels[i])
+    several = pool.labels.ndim == 2
+    strata = _rarest_labels(pool) if several else pool.labels
+    distinct.sort(key=lambda i: strata[i])
     fold_of = {group: turn % count for turn, group in enumerate(distinct)}
     folds = np.array([fold_of[group] for group in groups])
     confined = [i for members in pool.by_class if len(set(folds[members])) == 1 for i in members]
-    free = ~np.isin(groups, groups[confined])
+    free = ~np.isin(groups, groups[[] if several and len(distinct) > 1 else confined])
     masks = (free & (folds == fold) for fold in np.unique(folds[free]))
     return [Split(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks]
+
+
+def _rarest_labels(pool: Pool) -> np.ndarray:
+    """Each example's label with the fewest examples, or -1 if it has none."""
+    counts = np.where(pool.labels, pool.counts, np.inf)
+    return np.where(pool.labels.any(axis=1), counts.argmin(axis=1), -1)

@@ -1,17 +1,17 @@
-"""The plan of an evaluation: the examples to fit on, the rows to judge, and the caveats."""
+"""One evaluation's data: the examples to fit on, the rows to judge, and the caveats."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from handful.core import inputs
-from handful.core.classes import MAX_CLASSES
 from handful.core.errors import HandfulError, listing
 from handful.core.examples import Pool
-from handful.core.rows import Row
-from handful.core.targets import as_labels
+from handful.core.labels import Kind
+from handful.core.targets import as_label_sets, multi_targets, single_targets
+from handful.evaluation import checks
 from handful.evaluation.splits import Split, stratified_folds
 from handful.prompt.template import Template
 
@@ -24,17 +24,46 @@ class Labelled(NamedTuple):
     rows: Any
     labels: Any
     places: Sequence[str] | None = None
+    from_review: Collection[str] = ()  # the places of rows that the model chose for review
+
+
+class Scheme(NamedTuple):
+    """What a classifier's arguments say about the classes."""
+
+    stated: Sequence[Any] = ()
+    other: Any = None
+    ordered: bool = False
+    multi_label: bool = False
+
+
+FROM_LABELS = Scheme()  # one label a row, and the classes are those that the examples have
+
+
+class _Examples(NamedTuple):
+    classes: list[Any]
+    kind: Kind
+    pool: Pool
+    places: list[str]
+    fields: Sequence[str]
+    names: dict[Any, Any]  # of the stated classes, by the codes that the labels use for them
 
 
 @dataclass(frozen=True)
 class Study:
     description: str
-    classes: list[Any]  # the examples' own, then any that only the test rows have
+    classes: list[Any]  # the classifier's own, then any that only the test rows have
     examples: Pool
     splits: list[Split]
     rows: Pool  # those that are judged, each in exactly one split
     places: list[str]
     notes: list[str]
+    kind: Kind = "single"
+    other: int | None = None  # the class of rows that fit no other
+    has_test_set: bool = False
+
+    @property
+    def known_classes(self) -> list[Any]:
+        return self.classes[: self.examples.class_count]
 
     @property
     def size(self) -> float:
@@ -56,87 +85,107 @@ class Study:
         return notes
 
 
-def cross_validation(examples: Labelled, template: str | None, folds: int, seed: int) -> Study:
+def cross_validation(
+    examples: Labelled, template: str | None, folds: int, seed: int, scheme: Scheme = FROM_LABELS
+) -> Study:
     if folds < 2:
         raise HandfulError(f"Cross-validation needs 2 folds or more, not {folds}.")
-    classes, pool = _pool(examples, template)
-    places = _places(examples, len(pool))
+    if not (items := inputs.as_items(examples.rows)):
+        raise HandfulError(
+            "There are no examples. Give at least two of each class, or a test set (--test FILE)."
+        )
+    known = _read_examples(examples, items, _fields(template, items), scheme)
+    pool = known.pool
     if not (splits := stratified_folds(pool, folds, seed)):
         raise HandfulError(
             "No class has two different examples, so none can be held out. "
             "Add examples, or give a test set (--test FILE)."
         )
     judged = np.sort(np.concatenate([split.held_out for split in splits]))
-    notes = []
-    if unjudged := [repr(c) for i, c in enumerate(classes) if i not in pool.labels[judged]]:
-        notes.append(
-            f"Nothing here says how well {listing(unjudged)} is recognised, because a class needs "
-            "two distinct examples for one to be held out. A lone example is always fitted on and "
-            "never judged, though other rows can be mistaken for its class. Add a second."
-        )
+    rows, places = pool.take(judged.tolist()), [known.places[i] for i in judged]
     return Study(
         f"{len(judged):,} of {len(pool):,} examples, cross-validated in {len(splits)} folds",
-        classes,
+        known.classes,
         pool,
         [Split(train, np.searchsorted(judged, held_out)) for train, held_out in splits],
-        Pool([pool.rows[i] for i in judged], pool.labels[judged]),
-        [places[i] for i in judged],
-        notes,
+        rows,
+        places,
+        [*checks.review(places, examples.from_review), *checks.unjudged(known.classes, rows)],
+        known.kind,
+        _position(scheme.other, known.classes),
     )
 
 
-def hold_out(examples: Labelled, template: str | None, test: Labelled) -> Study:
-    known, pool = _pool(examples, template)
-    rows = inputs.as_rows(inputs.as_items(test.rows, "test"), list(pool.rows[0]), "Test row")
-    labels = [x.item() if isinstance(x, np.generic) else x for x in inputs.as_items(test.labels)]
-    if not rows or len(labels) != len(rows):
-        raise HandfulError(f"The test set has {len(rows)} rows and {len(labels)} labels.")
-    if missing := [i for i, label in enumerate(labels) if not inputs.as_text(label).strip()]:
-        raise HandfulError(f"Test row {listing(missing)} (by index, from 0) has no label.")
-    index = {label: i for i, label in enumerate(dict.fromkeys([*known, *labels]))}
-    places = _places(test, len(rows))
+def hold_out(
+    examples: Labelled, template: str | None, test: Labelled, scheme: Scheme = FROM_LABELS
+) -> Study:
+    items, test_items = inputs.as_items(examples.rows), inputs.as_items(test.rows, "test")
+    if not items and not scheme.stated:
+        raise HandfulError("There are no examples. Give some, or name the classes with classes=.")
+    known = _read_examples(examples, items, _fields(template, items or test_items), scheme)
+    pool, rows = known.pool, inputs.as_rows(test_items, known.fields, "Test row")
+    sets, places = _test_labels(test, len(rows), known), _places(test, len(rows))
+    unknown = checks.unknown_labels(sets, places, known.classes, refuse=bool(scheme.stated))
+    classes = list(dict.fromkeys([*known.classes, *(label for labels in sets for label in labels)]))
+    index, marks = (
+        {label: i for i, label in enumerate(classes)},
+        np.zeros((len(rows), len(classes))),
+    )
+    for row, labels in zip(marks, sets, strict=True):
+        row[[index[label] for label in labels]] = 1
+    basis = f"after fitting on {len(pool):,} examples" if items else "from the classes' names alone"
     return Study(
-        f"{len(rows):,} test rows, after fitting on {len(pool):,} examples",
-        list(index),
+        f"{len(rows):,} test rows, {basis}",
+        classes,
         pool,
         [Split(np.arange(len(pool)), np.arange(len(rows)))],
-        Pool(rows, [index[label] for label in labels]),
+        Pool(rows, marks if known.kind == "multi" else marks.argmax(axis=1), len(classes)),
         places,
-        [*_check_labels(labels, known), *_check_overlap(rows, places, pool)],
+        [*checks.review(places, test.from_review), *unknown, *checks.overlap(rows, places, pool)],
+        known.kind,
+        _position(scheme.other, classes),
+        has_test_set=True,
     )
 
 
-def _check_labels(labels: list[Any], known: list[Any]) -> list[str]:
-    unknown = [label for label in labels if label not in known]
-    names = listing([repr(label)[:60] for label in dict.fromkeys(unknown)])
-    if len(unknown) == len(labels) or len(set(unknown)) > MAX_CLASSES:
-        raise HandfulError(
-            f"The test set's labels ({names}) are not the examples' "
-            f"({listing([repr(label) for label in known])}). Check the label column of each."
-        )
-    note = (
-        f"No example has the label {names}, so it can never be predicted. "
-        f"That makes {len(unknown):,} of {len(labels):,} test rows wrong for every method."
+def _read_examples(
+    examples: Labelled, items: list[Any], fields: Sequence[str], scheme: Scheme
+) -> _Examples:
+    """As `fit` reads them."""
+    y, count = examples.labels, len(items)
+    targets = (
+        multi_targets(y, count, scheme.stated)
+        if scheme.multi_label
+        else single_targets(y, count, scheme.stated, scheme.other, scheme.ordered)
     )
-    return [note] if unknown else []
+    names = targets.names if scheme.stated else {}
+    classes = [names.get(label, label) for label in targets.classes]
+    rows, places = inputs.as_rows(items, fields, "Example"), _places(examples, count)
+    pool = Pool([rows[i] for i in targets.kept], targets.labels, len(classes))
+    return _Examples(classes, targets.kind, pool, [places[i] for i in targets.kept], fields, names)
 
 
-def _check_overlap(rows: list[Row], places: list[str], examples: Pool) -> list[str]:
-    seen = [f"({place})" for row, place in zip(rows, places, strict=True) if examples.copies(row)]
-    note = (
-        f"{len(seen):,} of {len(rows):,} test rows are also examples, which flatters every figure. "
-        f"Remove them: {listing(seen, most=5)}."
-    )
-    return [note] if seen else []
+def _test_labels(test: Labelled, count: int, known: _Examples) -> list[list[Any]]:
+    """Each row's labels, as a list even where a row has only one."""
+    if count and known.kind == "multi":
+        return as_label_sets(test.labels, count, known.classes, "Test row")[0]
+    labels = list(map(inputs.plain, inputs.as_items(test.labels)))
+    if not count or len(labels) != count:
+        raise HandfulError(f"The test set has {count} rows and {len(labels)} labels.")
+    if missing := [i for i, label in enumerate(labels) if not inputs.as_text(label).strip()]:
+        raise HandfulError(f"Test row {listing(missing)} (by index, from 0) has no label.")
+    if any(isinstance(label, list | tuple | set | dict | np.ndarray) for label in labels):
+        raise HandfulError("A test row has a list of labels. For that, use MultiLabelClassifier.")
+    return [[known.names.get(label, label)] for label in labels]
 
 
-def _pool(examples: Labelled, template: str | None) -> tuple[list[Any], Pool]:
-    if not (items := inputs.as_items(examples.rows)):
-        raise HandfulError("There are no examples. Give at least two of each class.")
-    fields = Template(template).fields if template else inputs.fields_of(items)
-    classes, labels = as_labels(examples.labels, len(items))
-    return classes.tolist(), Pool(inputs.as_rows(items, fields, "Example"), labels)
+def _fields(template: str | None, items: list[Any]) -> Sequence[str]:
+    return Template(template).fields if template else inputs.fields_of(items or [""])
 
 
 def _places(labelled: Labelled, count: int) -> list[str]:
     return list(labelled.places or (f"index {i}" for i in range(count)))
+
+
+def _position(label: Any, classes: list[Any]) -> int | None:
+    return classes.index(label) if label in classes else None

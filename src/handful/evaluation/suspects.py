@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from handful.core.labels import choose, confidence
 from handful.core.rows import text_of
 from handful.evaluation.study import Study
 
@@ -21,7 +22,7 @@ class Suspect:
 
     place: str
     text: str
-    label: Any
+    label: Any  # like `predicted`, a list if a row may have several
     label_probability: float
     predicted: Any
     confidence: float
@@ -29,22 +30,39 @@ class Suspect:
 
 def find_suspects(study: Study, probabilities: np.ndarray) -> list[Suspect]:
     """The most doubtful row comes first."""
-    truth, guess = study.rows.labels, probabilities.argmax(axis=1)
-    logits = np.log(np.maximum(probabilities, 1e-12))
-    log_odds = (logits.max(axis=1) - _of_label(logits, truth)) / _temperature(logits, truth)
-    # Do not report a row as mislabelled if its class has no training example.
-    doubted = np.flatnonzero((log_odds > np.log(ODDS)) & (truth < study.examples.class_count))
+    truth, chosen = study.rows.targets > 0, choose(probabilities, study.kind)
+    known = study.examples.class_count  # a label that cannot be predicted is not in doubt
+    if several := study.kind == "multi":  # each label is a choice between no and yes
+        p = probabilities[:, :known].reshape(-1, 1)
+        cells = _log_odds(np.hstack([1 - p, p]), study.rows.labels[:, :known].ravel())
+        log_odds = cells.reshape(len(truth), known).max(axis=1)
+        given = np.where(truth, probabilities, 1 - probabilities).prod(axis=1)
+    else:
+        log_odds = _log_odds(probabilities, study.rows.labels) * (study.rows.labels < known)
+        given = probabilities[truth]
+
+    def names(marks: np.ndarray) -> Any:
+        found = [study.classes[c] for c in np.flatnonzero(marks)]
+        return found if several else found[0]
+
+    doubted = np.flatnonzero(log_odds > np.log(ODDS))
     return [
         Suspect(
             study.places[i],
             text_of(study.rows.rows[i]),
-            study.classes[truth[i]],
-            float(probabilities[i, truth[i]]),
-            study.classes[guess[i]],
-            float(probabilities[i, guess[i]]),
+            names(truth[i]),
+            float(given[i]),
+            names(chosen[i]),
+            float(confidence(probabilities[i], study.kind)),
         )
         for i in sorted(doubted, key=lambda i: -log_odds[i])[:MOST]
     ]
+
+
+def _log_odds(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Of each row's likeliest label against its given one."""
+    logits = np.log(np.maximum(probabilities, 1e-12))
+    return np.asarray(logits.max(axis=1) - _of_label(logits, truth)) / _temperature(logits, truth)
 
 
 def _temperature(logits: np.ndarray, truth: np.ndarray) -> float:

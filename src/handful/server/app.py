@@ -16,7 +16,14 @@ from handful.server import auth
 from handful.server.batcher import Batcher, QueueFull
 from handful.server.limits import Limits
 from handful.server.requests import description, read_rows
-from handful.server.responses import Health, Prediction, Predictions, Refusal
+from handful.server.responses import (
+    Health,
+    MultiLabelPrediction,
+    MultiLabelPredictions,
+    Prediction,
+    Predictions,
+    Refusal,
+)
 
 if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier
@@ -42,23 +49,26 @@ def create_app(
     labeller = ClassifierLabeller(classifier)
     labeller.answer([])  # reads the demonstrations now, so that the first client does not wait
     batcher, classes = Batcher(labeller.answer, limits), labeller.classes
+    several = classifier.labels_.kind == "multi"
+    prediction = MultiLabelPrediction if several else Prediction
     app = _offline_app()
 
     @app.post(
         "/predict",
         dependencies=guards,
+        response_model=MultiLabelPredictions if several else Predictions,
         response_model_exclude_defaults=True,
         responses={code: {"model": Refusal, "description": why} for code, why in REFUSALS.items()},
         openapi_extra={"requestBody": description(classifier.fields_, limits)},
     )
-    async def predict(request: Request) -> Predictions:
+    async def predict(request: Request) -> dict[str, Any]:
         """Label each input: a string, or an object with the template's fields."""
         try:
             rows = await read_rows(request, classifier.fields_, limits)
             answers = await _cancel_on_disconnect(request, batcher.submit(rows))
         except asyncio.CancelledError as error:  # uvicorn's deadline for shutting down has passed
             raise HTTPException(503, "The server is stopping. Send the request again.") from error
-        return Predictions(predictions=[Prediction.of(answer, classes) for answer in answers])
+        return {"predictions": [prediction.of(answer, classes) for answer in answers]}
 
     @app.get("/health")
     async def health() -> Health:

@@ -1,22 +1,23 @@
 """What the server answers. These classes also make its OpenAPI description."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
+from handful.core.labels import choose, confidence
 from handful.jobs.labeller import Answer
 
 Label = bool | int | float | str  # pydantic keeps the exact type of a value that matches one
+TRUNCATED = "Present if the text was cut to fit the model's window."
 
 
 class Prediction(BaseModel):
     label: Label = Field(description="The likeliest class, of the type it had in the examples.")
     confidence: float = Field(description="Its probability.")
     probabilities: dict[str, float] = Field(description="Every class's probability.")
-    truncated: bool = Field(
-        default=False, description="Present if the text was cut to fit the model's window."
-    )
+    truncated: bool = Field(default=False, description=TRUNCATED)
 
     @classmethod
     def of(cls, answer: Answer, classes: Sequence[Label]) -> Self:
@@ -30,6 +31,26 @@ class Prediction(BaseModel):
 
 class Predictions(BaseModel):
     predictions: list[Prediction] = Field(description="One for each input, in order.")
+
+
+class MultiLabelPrediction(BaseModel):
+    label: list[Label] = Field(description="Each class whose probability is 0.5 or more, if any.")
+    confidence: float = Field(description="The probability that exactly these labels are right.")
+    probabilities: dict[str, float] = Field(description="Each class's own. They need not sum to 1.")
+    truncated: bool = Field(default=False, description=TRUNCATED)
+
+    @classmethod
+    def of(cls, answer: Answer, classes: Sequence[Label]) -> Self:
+        return cls(
+            label=list(compress(classes, choose(answer.probabilities, "multi"))),
+            confidence=float(confidence(answer.probabilities, "multi")),
+            probabilities=dict(zip(map(str, classes), answer.probabilities, strict=True)),
+            truncated=answer.truncated,
+        )
+
+
+class MultiLabelPredictions(BaseModel):
+    predictions: list[MultiLabelPrediction] = Field(description="One for each input, in order.")
 
 
 class Health(BaseModel):
