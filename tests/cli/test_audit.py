@@ -3,11 +3,15 @@
 import csv
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from click.testing import CliRunner
 
+from handful.cli import main
 from handful.shares import estimate_shares
 from handful.tables import FORMATS, Column, open_table
 
+ENCODER = Path(__file__).parents[1] / "fixtures" / "release-0.1.0" / "encoder"
 TEXTS = ["=1+1", "two\nlines", "", "007", "same", "same", *(f"message {n}" for n in range(34))]
 
 
@@ -59,3 +63,66 @@ def test_an_audit_of_every_row_gives_the_true_shares(label, output, audit):
 
 def test_an_audit_file_needs_a_size(label):
     assert "needs --audit N" in label("--audit-file", "check.csv", code=2).stderr
+
+
+@pytest.fixture
+def by_default(label, tiny_model):
+    """Label in.csv with the default method, audit every row, and return the audit."""
+
+    def by_default(output, *flags):
+        words = ["label", "in.csv", "-o", output, "--audit=40", f"--model={tiny_model}", *flags]
+        words += ["--audit-file=audit.csv", f"--calibration=guided:encoder={ENCODER}"]
+        result = CliRunner().invoke(main, words, catch_exceptions=False)
+        assert result.exit_code == 0, result.stderr
+        return pd.read_csv("audit.csv", dtype=str)
+
+    return by_default
+
+
+def values(shares):
+    return {name: share.value * 39 for name, share in shares.shares.items()}
+
+
+def test_rows_that_keep_the_users_label_count_in_shares_and_not_in_accuracy(by_default):
+    Path("own.csv").write_text("text,label\nsame,pay\nmessage 1,pay\nmessage 2,ship\n007,ship\n")
+    audit = by_default("out.csv", "--examples=own.csv", "--probabilities")
+    audit.assign(label="ship").to_csv("audit.csv", index=False)
+    output, shares = pd.read_csv("out.csv"), estimate_shares("out.csv", "audit.csv")
+    assert values(shares) == pytest.approx({"pay": 3, "ship": 36})
+    by_model = output[output.label_source == "model"].predicted_label
+    assert (shares.overall.audited, shares.accuracy.value) == (34, (by_model == "ship").mean())
+
+
+def test_an_audit_that_became_examples_gives_no_interval(by_default):
+    audit = by_default("first.csv", "--examples=examples.csv")[:20]
+    audit.assign(label=["pay", "ship"] * 10).to_csv("done.csv", index=False)
+    by_default("out.csv", "--examples=done.csv")
+    shares = estimate_shares("out.csv", "done.csv")
+    assert shares.shares["pay"].low is None
+    assert "the classifier's own examples" in shares.notes[0]
+
+
+@pytest.mark.parametrize("probabilities", [True, False])
+def test_ordered_classes_and_other_are_shown_in_their_order(by_default, probabilities):
+    order = ["low", "mid", "high", "none of these"]
+    flags = [*(f"--class={name}" for name in order[:3]), "--ordered", f"--other={order[3]}"]
+    audit = by_default("out.csv", *flags, *["--probabilities"] * probabilities)
+    audit.assign(label=(order * 10)[:39]).to_csv("audit.csv", index=False)
+    shares = estimate_shares("out.csv", "audit.csv", classes=() if probabilities else order)
+    assert shares.classes == order
+    assert list(values(shares).values()) == pytest.approx([10, 10, 10, 9])
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.jsonl", "out.xlsx", "out.parquet"])
+def test_several_labels_are_audited_in_a_cell_or_in_a_column_each(by_default, output):
+    Path("own.csv").write_text("text,label\nsame,(none)\npaid late,pay; ship\nlost,ship\n")
+    audit = by_default(output, "--examples=own.csv", "--multi-label")
+    audit.assign(label=["pay; ship", '["ship"]', "(none)"] * 13).to_csv("cell.csv", index=False)
+    marks = audit.assign(pay=[1, 0, 0] * 13, ship=[1, 1, 0] * 13)
+    marks.to_csv("added.csv", index=False)
+    marks.drop(columns="label").to_csv("replaced.csv", index=False)
+    by_model = marks[marks.Message != "same"]
+    for name in ("cell.csv", "added.csv", "replaced.csv"):
+        shares = estimate_shares(output, name)
+        assert shares.multi_label
+        assert values(shares) == pytest.approx(by_model[["pay", "ship"]].sum().to_dict())

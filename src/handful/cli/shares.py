@@ -43,7 +43,7 @@ from handful.shares.figures import WIDTH
     "classes",
     multiple=True,
     metavar="NAME",
-    help="A class that the audit has and that the model gave to no row. May be repeated.",
+    help="A class that the model gave to no row. Repeat it for all, to set their order.",
 )
 @Heading.OUTPUT.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")
 @report_option("Also write a page that draws the shares.")

@@ -1,19 +1,21 @@
 """Audit files that a person has filled in, and where their rows are in the output."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from handful.core.errors import HandfulError
+from handful.core.errors import HandfulError, listing
 from handful.core.hashing import seeded
 from handful.core.rows import LABEL
 from handful.shares.classes import Classes
 from handful.shares.columns import named
 from handful.shares.sheet import Sheet, text_hash
-from handful.tables import Fields, Table, find_label
+from handful.tables import Fields, Record, Table, find_label
 from handful.tables.cells import as_text, is_blank, well_formed
 from handful.tables.columns import find_column
+from handful.tables.label_columns import marked
 from handful.tables.names import ROW, SUGGESTED
 
 
@@ -36,9 +38,11 @@ def why_no_audit(table: Table) -> str | None:
 def text_columns(audit: Table, output: Table) -> list[str]:
     """Those between `row` and `label` that the output has too. A person may have added others."""
     names = list(audit.columns)
-    row, label = _row_and_label(audit)
-    shared = [name for name in names if name not in (row, label) and find_column(output, name)]
-    between = [name for name in shared if names.index(row) < names.index(name) < names.index(label)]
+    start, end = names.index(named(ROW, names)[0]), len(names)
+    with suppress(HandfulError):  # a column for each label may have taken its place
+        end = names.index(_label_column(audit))
+    shared = [n for i, n in enumerate(names) if i not in (start, end) and find_column(output, n)]
+    between = [name for name in shared if start < names.index(name) < end]
     if not shared:
         raise audit.file.error(
             f"it has no column of text that {output.name} has too, so it may be from another job. "
@@ -101,14 +105,14 @@ def _merged(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _entries(audit: Table, text: Fields, classes: Classes) -> Iterator[Entry]:
-    row, label = _row_and_label(audit)
+    row, read_labels = named(ROW, audit.columns)[0], _label_reader(audit, classes)
     for record in audit:
         if record.number in audit.extra_headers or all(map(is_blank, record.cells.values())):
             continue
         place = f"{audit.name}, {audit.source.unit} {record.number}"
         try:
             number = _row_number(as_text(record.cells.get(row)).strip())
-            labels = classes.read(well_formed(as_text(record.cells.get(label))).strip())
+            labels = read_labels(record)
         except HandfulError as error:
             raise HandfulError(f"{place}: {error}") from error
         yield Entry(place, number, text_hash(record, text), labels)
@@ -124,6 +128,25 @@ def _row_number(cell: str) -> int:
     return int(digits)
 
 
-def _row_and_label(audit: Table) -> tuple[str, str]:
+def _label_reader(audit: Table, classes: Classes) -> Callable[[Record], list[int] | None]:
+    """Reads a row's labels from one cell, or from a column of 0 and 1 for each."""
+    found = {find_column(audit, name): i for i, name in enumerate(classes.names)}
+    marks = {column: i for column, i in found.items() if column is not None}
+    if not classes.multi_label or len(marks) < 2:
+        label = _label_column(audit)
+        return lambda record: classes.read(well_formed(as_text(record.cells.get(label))).strip())
+    if missing := [repr(name) for i, name in enumerate(classes.names) if i not in marks.values()]:
+        raise audit.file.error(
+            f"it has a column for some labels, and none for {listing(missing)}. Add one for each."
+        )
+
+    def read(record: Record) -> list[int] | None:
+        columns = marked(record, list(marks))
+        return None if columns is None else [marks[column] for column in columns]
+
+    return read
+
+
+def _label_column(audit: Table) -> str:
     labels = named(LABEL, audit.columns)
-    return named(ROW, audit.columns)[0], find_label(audit, labels[-1] if labels else None)
+    return find_label(audit, labels[-1] if labels else None)

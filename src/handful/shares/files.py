@@ -48,7 +48,7 @@ def estimate_shares(
         by: A column, for each value of which the same figures are given.
         width: Of the intervals that `more_rows` would reach; 0.1 is 5 points to either side.
         multi_label: Whether a row may have several labels, where the file leaves that open.
-        classes: Any that the audit has and that the model gave to no row.
+        classes: Any that the model gave to no row, or all, in the order to show them in.
         layout, audit_layout: How to read the files, where that cannot be worked out.
     """
     check_width(width)

@@ -14,6 +14,7 @@ from handful.shares.classes import Classes, has_several
 from handful.shares.columns import AnswerColumns
 from handful.tables import Fields, Record, Table
 from handful.tables.cells import as_text, is_blank, well_formed
+from handful.tables.examples import label_key
 from handful.tables.names import PERSON
 
 CHUNK_ROWS = 4096
@@ -55,7 +56,7 @@ class Sheet:
         return groups
 
     def classes(self, multi_label: bool | None, named: Sequence[str]) -> Classes:
-        """Those with a column of probabilities, those that a row has, and the `named` ones."""
+        """Those with a column of probabilities, the `named` ones, and those that a row has."""
         if multi_label is None:
             multi_label = self._has_several()
         classes = Classes(self._columns.probabilities, multi_label)
@@ -68,7 +69,9 @@ class Sheet:
                 raise self._error(str(error), record) from error
         if any(classes.find(name) is None for name in found):
             classes = Classes((), multi_label)  # the p_ columns are incomplete, or the user's own
-        classes.add([*sorted(found), *named])
+        spelling = {label_key(name): name for name in found}
+        classes.add(spelling.get(label_key(name), name) for name in named)
+        classes.add(sorted(found, key=_padded))
         return classes
 
     def chunks(self, classes: Classes) -> Iterator[tuple[slice, Answers]]:
