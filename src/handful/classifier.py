@@ -24,7 +24,7 @@ from handful.core.predictions import Predictions
 from handful.core.rows import Progress, Row
 from handful.core.targets import multi_targets
 from handful.heads.base import Head
-from handful.pipeline import axes
+from handful.pipeline import axes, precision
 from handful.pipeline.estimator import Model, ModelEstimator
 from handful.pipeline.explanation import Explanation
 from handful.pipeline.fitted import Fitted
@@ -133,7 +133,12 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         if self._keeps_prompt(fitted, unlabelled is not None):
             fitted = fitted.with_prompt_of(self._fitted)
         pipeline = self._prepared(Pipeline(fitted, engine), keep_features=True)
-        self._notify([*prepared.notices, *pipeline.fit(corpus)])
+        notices = pipeline.fit(corpus)
+        engine, failure = precision.checked(pipeline.scorer.planner, corpus)
+        if failure:
+            pipeline = self._prepared(Pipeline(fitted, engine), keep_features=True)
+            notices = [failure, *pipeline.fit(corpus)]
+        self._notify([*prepared.notices, *notices])
         self._set_fitted(pipeline)  # only now, so that a failed fit leaves the last one whole
         return self
 
@@ -249,7 +254,13 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
             **fitted.added_arguments(),
         )
         engine = classifier._engine(saved.revision if classifier.model == saved.name else None)
-        classifier._set_fitted(Pipeline(fitted, engine))
+        pipeline = Pipeline(fitted, engine)
+        if engine.dtype != saved.dtype:  # or else `fit` has checked it
+            engine, failure = precision.checked(pipeline.scorer.planner, fitted.pool.rows)
+            if failure:
+                pipeline = Pipeline(fitted, engine)
+                classifier._notify([failure])
+        classifier._set_fitted(pipeline)
         classifier._notify(provenance.changes(classifier._pipeline, saved, encoders))
         return classifier
 

@@ -18,7 +18,7 @@ from handful.core.hashing import seeded
 from handful.core.method import check_number
 from handful.core.rows import Row
 from handful.core.tokens import Request
-from handful.pipeline import axes
+from handful.pipeline import axes, precision
 from handful.pipeline.estimator import Model, ModelEstimator
 from handful.pipeline.planner import Planner, Query
 from handful.pipeline.scoring.iccd import ICCD
@@ -113,7 +113,8 @@ class FewShotGenerator(ModelEstimator):
         task = Task(pool, prompter, engine, self.shots, self.random_state)
         methods.select.fit(task)
         self._planner = Planner(task, methods.select, methods.scoring)
-        self._notify(self._planner.notices())
+        self.engine_, failure = precision.checked(self._planner, pool.rows)
+        self._notify(filter(None, [failure, *self._planner.notices()]))
         return self
 
     def generate(self, X: Any) -> list[str]:

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from torch import Tensor
 
 from handful.core.capabilities import Capability
-from handful.core.tokens import Request
+from handful.core.tokens import Request, Tokens
 
 if TYPE_CHECKING:
     from handful.backends.local.output_layer import OutputLayer
@@ -39,6 +39,11 @@ class Outputs(Protocol):
         """FULL_LOGITS. `score`, added up over the tokens of each continuation."""
 
 
+class Checked(NamedTuple):
+    backend: "Backend"  # the one to use
+    notice: str | None = None  # why, if it is not the one that was checked
+
+
 class Backend(ABC):
     """A causal language model that answers requests. Classifiers and threads can share one."""
 
@@ -57,6 +62,10 @@ class Backend(ABC):
     @abstractmethod
     def states(self, requests: Sequence[Request], layers: Sequence[int] = ()) -> Outputs:
         """Run the requests. `layers` are inner layers to read too, counted from 1."""
+
+    def checked(self, prompts: Sequence[Tokens]) -> Checked:
+        """This back end if it is precise enough on these prompts, or else one that is."""
+        return Checked(self)
 
     @property
     def identity(self) -> Identity:

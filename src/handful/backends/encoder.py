@@ -9,7 +9,7 @@ import numpy as np
 
 from handful.backends import identity
 from handful.backends.base import Identity
-from handful.backends.local import onednn
+from handful.backends.local.fused_encoder import speed_up
 from handful.backends.local.load_errors import explained
 from handful.backends.local.loading import no_loading_bar
 from handful.backends.local.memory import limit_mps_cache
@@ -17,19 +17,28 @@ from handful.backends.local.weights import LOAD_OPTIONS, require_encoder_loaded
 
 
 class Encoder:
-    """A sentence-transformers model, by Hub name or folder."""
+    """A sentence-transformers model, by Hub name or folder.
 
-    def __init__(self, name: str, device: str, revision: str | None = None) -> None:
+    On a CPU it runs in `dtype` where that is quicker, and precise enough. `self.dtype` tells.
+    """
+
+    def __init__(
+        self, name: str, device: str, revision: str | None = None, dtype: str = "float32"
+    ) -> None:
         self.name, self.device = name, device
         self.model = load_encoder(name, device, revision)
         self.revision = identity.revision_of(name, revision)
-        onednn.use_if_faster(self.model)
+        self._checksum = identity.checksum(self.model)
+        self.model, fused_in = speed_up(
+            self.model, dtype, lambda: load_encoder(name, device, revision)
+        )
+        self.dtype = fused_in or "float32"
+        self._batch = 128 if fused_in else 16 if device == "cpu" else 32  # more would add padding
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """[texts, width], each row of length 1."""
-        batch = 16 if self.device == "cpu" else 32  # on a CPU, larger batches only add padding
         vectors: np.ndarray = self.model.encode(
-            list(texts), batch_size=batch, normalize_embeddings=True, show_progress_bar=False
+            list(texts), batch_size=self._batch, normalize_embeddings=True, show_progress_bar=False
         )
         return vectors
 
@@ -38,7 +47,7 @@ class Encoder:
         model = self.model
         pooling = [m.get_config_dict() for m in model if type(m).__name__ == "Pooling"]
         return {
-            "weights": identity.checksum(model),
+            "weights": self._checksum,
             "configuration": {
                 "max_seq_length": model.max_seq_length,
                 "prompt": model.prompts.get(model.default_prompt_name),
@@ -51,13 +60,16 @@ class Encoder:
 class Encoders:
     """The encoders of one classifier, each loaded once, at the revision given for it."""
 
-    def __init__(self, device: str, revisions: Mapping[str, str | None] | None = None) -> None:
-        self._device, self.revisions = device, dict(revisions or {})
+    def __init__(
+        self, device: str, revisions: Mapping[str, str | None] | None = None, dtype: str = "float32"
+    ) -> None:
+        self._device, self.revisions, self._dtype = device, dict(revisions or {}), dtype
         self._loaded: dict[str, Encoder] = {}
 
     def __getitem__(self, name: str) -> Encoder:
         if name not in self._loaded:
-            self._loaded[name] = shared_encoder(name, self._device, self.revisions.get(name))
+            revision = self.revisions.get(name)
+            self._loaded[name] = shared_encoder(name, self._device, revision, self._dtype)
         return self._loaded[name]
 
 
@@ -79,10 +91,12 @@ def load_encoder(name: str, device: str, revision: str | None = None) -> Any:
     return model.eval()
 
 
-def shared_encoder(name: str, device: str, revision: str | None = None) -> Encoder:
+def shared_encoder(
+    name: str, device: str, revision: str | None = None, dtype: str = "float32"
+) -> Encoder:
     """One copy for the process. A folder whose files have changed is loaded again."""
     files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else []
-    return _cached(name, device, revision, tuple(file.stat().st_mtime_ns for file in files))
+    return _cached(name, device, revision, dtype, tuple(file.stat().st_mtime_ns for file in files))
 
 
 def embed(name: str, texts: Sequence[str], device: str = "cpu") -> np.ndarray:
@@ -90,5 +104,7 @@ def embed(name: str, texts: Sequence[str], device: str = "cpu") -> np.ndarray:
 
 
 @lru_cache(maxsize=3)
-def _cached(name: str, device: str, revision: str | None, _file_times: tuple[int, ...]) -> Encoder:
-    return Encoder(name, device, revision)
+def _cached(
+    name: str, device: str, revision: str | None, dtype: str, _file_times: tuple[int, ...]
+) -> Encoder:
+    return Encoder(name, device, revision, dtype)

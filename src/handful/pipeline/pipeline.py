@@ -33,7 +33,7 @@ class Pipeline:
             chat=settings.chat,
             label_first=methods.scoring.label_first,
         )
-        self.encoders = Encoders(backend.device, fitted.revisions)
+        self.encoders = Encoders(backend.device, fitted.revisions, backend.dtype)
         task = Task(
             fitted.pool,
             self.prompter,

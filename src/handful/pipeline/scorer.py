@@ -130,7 +130,8 @@ class Scorer:
         def read(some: list[int]) -> Blocks:
             return {"embeddings": self.task.embed(encoder, [rows[i] for i in some])[:, None]}
 
-        source = digest(self.task.encoders[encoder].identity)
+        reader = self.task.encoders[encoder]
+        source = digest([reader.identity, reader.dtype])
         return self.fetch([row_key(source, row) for row in rows], read)
 
     def embed(self, encoder: str, texts: Sequence[str]) -> np.ndarray:

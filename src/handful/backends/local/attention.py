@@ -8,6 +8,7 @@ values ourselves, and so do not depend on transformers' cache classes, which cha
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -78,6 +79,42 @@ class Pack:
                 for stack in (keys, values):
                     stack[:, :, block.kept_at : block.kept_at + len(kept)] = stack[:, :, kept]
         return output
+
+    @cached_property
+    def path(self) -> list[int]:
+        """The ancestors of the pack's first node, which earlier packs left on the stack."""
+        first = self.blocks[0]
+        return first.keys[: -len(first.nodes)]
+
+    @cached_property
+    def runs(self) -> Tensor:
+        """[path + tokens, 2]: the range of the pack's tokens that sees each node."""
+        return torch.stack([self._nodes, self.end[self._nodes]], dim=1) - self.blocks[0].nodes.start
+
+    def exchange(self, key: Tensor, value: Tensor) -> None:
+        """For a layer that attends by itself. Both are [1, heads, path + tokens, size].
+
+        This fills in the path's slots, and leaves the path to the pack's last node on the stack.
+        """
+        stacks = self.stack.layer(self.layers_seen, key, value)
+        self.layers_seen += 1
+        earlier, (same, new) = len(self.path), self._last_path
+        for stack, own in zip(stacks, (key, value), strict=True):
+            own[:, :, :earlier] = stack[:, :, :earlier]
+            stack[:, :, same : same + len(new)] = own.index_select(2, new)
+
+    @cached_property
+    def _nodes(self) -> Tensor:
+        return torch.tensor(
+            [*self.path, *range(self.blocks[0].nodes.start, self.blocks[-1].nodes.stop)]
+        )
+
+    @cached_property
+    def _last_path(self) -> tuple[int, Tensor]:
+        """How much of it is on the stack already, and the slots of the rest."""
+        slots = torch.nonzero(self.end[self._nodes] >= self.blocks[-1].nodes.stop)[:, 0]
+        new = slots[slots >= len(self.path)]
+        return len(slots) - len(new), new
 
     def _plan(self, like: Tensor, group: int, window: int | None) -> list[tuple[Tensor, Tensor]]:
         """Each block's mask and kept slots, made once for all layers of one kind."""

@@ -32,8 +32,12 @@ def choose_dtype(dtype: str | torch.dtype | None, place: torch.device) -> torch.
         fast = place.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if fast else torch.float32
     if (found := DTYPES.get(str(dtype).removeprefix("torch."))) is None:
-        raise HandfulError(f"There is no dtype {dtype!r}. Choose from: {', '.join(DTYPES)}.")
+        raise HandfulError(f"There is no dtype {dtype!r}. Choose from: {', '.join(DTYPES)}, int8.")
     return found
+
+
+def name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def placement(place: torch.device) -> dict[str, Any]:

@@ -12,19 +12,18 @@ import torch
 from torch import Tensor
 
 from handful.backends import identity
-from handful.backends.base import Backend, Identity
-from handful.backends.local import check, devices, loading, memory, onednn
-from handful.backends.local.allocator import keep_freed_memory
+from handful.backends.base import Backend, Checked, Identity
+from handful.backends.local import check, devices, int8, loading, memory
 from handful.backends.local.disk import DiskCache
-from handful.backends.local.fusion import fuse
 from handful.backends.local.output_layer import OutputLayer
+from handful.backends.local.precisions import load_to_run
 from handful.backends.local.runners import PackedRunner, PlainRunner
 from handful.backends.local.states import States
 from handful.backends.local.tree import Span
 from handful.core.capabilities import Capability
 from handful.core.errors import HandfulError, HandfulWarning
 from handful.core.hashing import digest
-from handful.core.tokens import Branches, Request
+from handful.core.tokens import Branches, Request, Tokens
 
 
 class Engine(Backend):
@@ -32,7 +31,8 @@ class Engine(Backend):
 
     Args:
         device: "cpu", "cuda", "cuda:1" or "mps". By default the best one present.
-        dtype: By default float32, or bfloat16 on a CUDA GPU that has it.
+        dtype: By default float32, or bfloat16 on a CUDA GPU that has it. "int8" is about
+            three times as quick on a recent x86 CPU. Elsewhere it warns, and the default is used.
         pack_size: The most tokens in one forward call. It halves when memory runs out.
         cache: A file in which to keep every result, for experiments that repeat requests.
         revision: A commit, tag or branch on the Hub. By default the main branch.
@@ -54,7 +54,9 @@ class Engine(Backend):
             raise HandfulError(f"pack_size must be 1 or more, not {pack_size}.")
         folder = Path(model).expanduser()
         self.name = str(folder.resolve()) if folder.is_dir() else os.fspath(model)
-        self.model, self.tokenizer = loading.load(self.name, device, dtype, revision)
+        self.model, self.tokenizer, self.checksum, self.dtype = load_to_run(
+            self.name, device, dtype, revision
+        )
         self.revision = identity.revision_of(self.name, revision)
         self._reload = functools.partial(
             Engine,
@@ -65,15 +67,9 @@ class Engine(Backend):
             cache=cache,
             revision=self.revision,
         )
-        fuse(self.model)
-        if self.model.device.type == "cpu":
-            keep_freed_memory()
-        onednn.use_if_faster(self.model)
         config = self.model.config.get_text_config()
         self.window = loading.window_of(config)
         self.layer_count: int = config.num_hidden_layers
-        self.checksum = identity.checksum(self.model)
-        self.dtype = str(self.model.dtype).removeprefix("torch.")
         self.device = str(self.model.device)
         self.end_tokens = _end_tokens(self.model, self.tokenizer)
         self._settings = identity.settings_of(self.model.config)
@@ -81,6 +77,7 @@ class Engine(Backend):
         self._lock = threading.RLock()  # a call hooks into the model and switches its attention
         self.head = OutputLayer(self.model, self._lock)
         self._off_gpu: memory.Moved = []
+        self._noises: dict[str, float] = {}  # by a digest of the prompts that were checked
         self._disk = DiskCache(cache) if cache else None
         self._plain = PlainRunner(self.model)
         usual_pack, block_size = devices.pack_and_block_sizes(self.model.device)
@@ -92,6 +89,31 @@ class Engine(Backend):
         if objection:
             self._stop_packing(0, objection)
 
+    def checked(self, prompts: Sequence[Tokens]) -> Checked:
+        if self.dtype != "int8" or len(prompts) < 2:
+            return Checked(self)
+        with self._lock:
+            if (key := digest(prompts)) not in self._noises:
+                self._noises[key] = self.noise(prompts)
+            if (noise := self._noises[key]) <= int8.MOST_NOISE:
+                return Checked(self)
+            notice = (
+                f"int8 failed its check on your rows: its error is {noise:.0%} of the differences "
+                f"between them, and the limit is {int8.MOST_NOISE:.0%}. "
+                f"{self.name} runs in float32."
+            )
+            return Checked(self._in_float32, notice)
+
+    def noise(self, prompts: Sequence[Tokens]) -> float:
+        """int8's error in the answer states of these prompts, over their spread in float32."""
+        with memory.explain_out_of_memory(self.name, self.device):
+            exact = int8.exact_answers(loading.load_as_stored(self.name, self.revision), prompts)
+        return int8.noise(self.states([Request(prompt) for prompt in prompts]).answer, exact)
+
+    @functools.cached_property
+    def _in_float32(self) -> "Engine":
+        return self._reload(dtype="float32")  # another engine, as other classifiers may share this
+
     @property
     def packs(self) -> bool:
         """Whether the model takes the fast path."""
@@ -100,10 +122,9 @@ class Engine(Backend):
     @functools.cached_property
     def identity(self) -> Identity:
         # The checksum rounds to bfloat16. Rounding to float16 first would change some values.
-        is_float16 = self.dtype == "float16"
-        weights = (
-            loading.checksum_as_stored(self.name, self.revision) if is_float16 else self.checksum
-        )
+        weights = self.checksum
+        if self.dtype == "float16":
+            weights = identity.checksum(loading.load_as_stored(self.name, self.revision))
         tokenizer = identity.tokenizer_digest(self.tokenizer)
         return {"weights": weights, "configuration": self._settings, "tokenizer": tokenizer}
 

@@ -1,14 +1,27 @@
-"""Faster versions of two common blocks: the same results, with fewer passes over memory."""
+"""Faster versions of common blocks: the same results, with fewer passes over memory."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import Module
 from torch.nn.functional import gelu, silu
 
+from handful.backends.local.fused import support
+
 _GATED_PARTS = {"gate_proj", "up_proj", "down_proj", "act_fn"}
+
+
+def fuse_layers(model: Any) -> None:
+    """Fuse whole layers of a float32 model, where the processor and the architecture allow."""
+    suits = model.dtype == torch.float32 and support.suits_floats(model.device)
+    if suits and not support.decoder_objection(model.config):
+        from handful.backends.local.fused import llama  # imports Numba
+
+        if llama.agrees(model):
+            llama.fuse(model, "float32")
 
 
 @torch.inference_mode()

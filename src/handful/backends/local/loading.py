@@ -11,7 +11,6 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 from transformers.utils import logging as transformers_logging
 
-from handful.backends.identity import checksum
 from handful.backends.local.devices import choose_device, choose_dtype, placement
 from handful.backends.local.load_errors import explained
 from handful.backends.local.memory import limit_mps_cache
@@ -27,14 +26,26 @@ def load(
     """The model, ready for inference, and its tokenizer."""
     place = choose_device(device)
     precision = choose_dtype(dtype, place)
+    config = load_config(name, revision)
     with explained(name):
-        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
-        _require_causal(name, config)
         tokenizer = load_tokenizer(name, revision)
         options = placement(place) | _attention_options(config)
         model = _load_weights(name, revision, dtype=precision, **options)
     limit_mps_cache(model, place)
     return model.eval(), tokenizer
+
+
+def load_config(name: str, revision: str | None = None) -> Any:
+    with explained(name):
+        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+    _require_causal(name, config)
+    return config
+
+
+def load_as_stored(name: str, revision: str | None) -> Any:
+    """The model on the CPU, in its files' own precision. They are mapped, not read whole."""
+    with explained(name):
+        return _load_weights(name, revision, dtype="auto").eval()
 
 
 def load_tokenizer(name: str, revision: str | None = None) -> Any:
@@ -50,12 +61,6 @@ def load_tokenizer(name: str, revision: str | None = None) -> Any:
 def window_of(config: Any) -> int:
     names = ("max_position_embeddings", "max_seq_len", "seq_length")
     return next((n for name in names if (n := getattr(config, name, 0) or 0) > 0), NO_LIMIT)
-
-
-def checksum_as_stored(name: str, revision: str | None) -> str:
-    """The checksum of the weights in their own precision. The file is mapped, not read whole."""
-    with explained(name):
-        return checksum(_load_weights(name, revision, dtype="auto"))
 
 
 def _load_weights(name: str, revision: str | None, **options: Any) -> Any:

@@ -1,4 +1,6 @@
-"""Matrix products by oneDNN on AMD processors, where PyTorch's usual library, MKL, is slower."""
+"""Matrix products by oneDNN: in int8, and in float32 on AMD processors, where MKL is slower."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -22,6 +24,10 @@ def is_faster_here() -> bool:
     return on_amd and torch.backends.mkl.is_available() and available()
 
 
+def quickest_product() -> Callable[[Tensor, Tensor, Tensor | None], Tensor]:
+    return product if is_faster_here() else linear
+
+
 def available() -> bool:
     """The operator is private to PyTorch's compiler, so it is tried before it is trusted."""
     weight = torch.arange(12.0).reshape(4, 3)
@@ -41,6 +47,45 @@ def replace_linear_layers(model: Module) -> None:
 def product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     result: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
     return result
+
+
+class Int8Product:
+    """Unsigned bytes whose zero is 128, times a prepacked int8 weight. The sums are exact."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self._packed = torch.ops.onednn.qlinear_prepack(weight, [512, weight.shape[1]])
+        self._scales = torch.ones(len(weight)), torch.zeros(len(weight), dtype=torch.long)
+        self._bias: Tensor | None = None
+        self._bias = -self(torch.full((1, weight.shape[1]), 128, dtype=torch.uint8))[0]
+
+    def __call__(self, x: Tensor) -> Tensor:
+        result: Tensor = torch.ops.onednn.qlinear_pointwise(
+            x,
+            1.0,
+            0,
+            self._packed,
+            *self._scales,
+            self._bias,
+            1.0,
+            0,
+            torch.float32,
+            "none",
+            [],
+            "",
+        )
+        return result
+
+
+def int8_available() -> bool:
+    """Without VNNI, oneDNN adds pairs of products in 16 bits, which these extremes overflow."""
+    weight, x = (
+        torch.full((64, 64), 127, dtype=torch.int8),
+        torch.full((4, 64), 255, dtype=torch.uint8),
+    )
+    try:
+        return bool((Int8Product(weight)(x) == 64 * 127 * 127).all())
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 def use_if_faster(model: Module) -> None:

@@ -1,0 +1,154 @@
+"""Kernels that treat each token alone. Every width is a multiple of 64.
+
+Each reads a matrix product as it left oneDNN, and scales it on the way, to save a pass over memory.
+"""
+
+import math
+
+import numpy as np
+import torch
+from numpy import ndarray
+
+from handful.backends.local.fused import simd
+from handful.backends.local.fused.compiling import empty, kernel
+from handful.backends.local.fused.simd import LANES, Vector, fma, inline, load, splat, store
+from handful.backends.local.fused.threads import share
+
+# (sums [tokens, width], a scale for each token, a scale for each column, the bias)
+Product = tuple[ndarray, ndarray, ndarray, ndarray]
+
+LOG2_E = math.log2(math.e)
+NOTHING = np.empty(0, np.float32)
+
+
+def quantise(x: ndarray, shift: ndarray, factor: ndarray, signed: bool) -> tuple[ndarray, ndarray]:
+    """(x - shift) * factor, rotated in blocks of 64, as bytes with a scale for each row.
+
+    Unsigned bytes have their zero at 128.
+    """
+    codes, scales = empty(*x.shape, dtype=torch.uint8), empty(len(x))
+    share(_quantise, *x.shape, x, shift, factor, 0 if signed else 128, codes, scales)
+    return codes.view(np.int8) if signed else codes, scales
+
+
+def dot(x: ndarray, vector: ndarray) -> ndarray:
+    """x @ vector, rounded alike on every machine."""
+    out = empty(len(x))
+    share(_dot, *x.shape, x, vector, out)
+    return out
+
+
+def add(x: ndarray, product: Product) -> ndarray:
+    out = empty(*x.shape)
+    share(_add, *x.shape, x, product, out)
+    return out
+
+
+def normalise(x: ndarray, weight: ndarray, bias: ndarray, epsilon: float) -> ndarray:
+    """LayerNorm, or RMSNorm if the bias is NOTHING."""
+    out = empty(*x.shape)
+    share(_normalise, *x.shape, x, weight, bias, epsilon, out)
+    return out
+
+
+def swiglu(product: Product) -> ndarray:
+    """SiLU of the left half, times the right half."""
+    tokens, width = product[0].shape
+    out = empty(tokens, width // 2)
+    share(_swiglu, tokens, width, product, out)
+    return out
+
+
+def gelu(product: Product) -> ndarray:
+    out = empty(*product[0].shape)
+    share(_gelu, *out.shape, product, out)
+    return out
+
+
+@inline
+def _read(product: Product, row: int, at: int) -> Vector:
+    sums, row_scales, column_scales, bias = product
+    return fma(load(sums, row, at), load(column_scales, 0, at) * row_scales[row], load(bias, 0, at))
+
+
+@kernel
+def _quantise(
+    start: int,
+    stop: int,
+    x: ndarray,
+    shift: ndarray,
+    factor: ndarray,
+    zero: int,
+    codes: ndarray,
+    scales: ndarray,
+) -> None:
+    rotated = simd.scratch(x.shape[1] // LANES)
+    for row in range(start, stop):
+        peak = splat(1e-30)
+        for at in range(0, x.shape[1], LANES):
+            v = simd.hadamard((load(x, row, at) - load(shift, 0, at)) * load(factor, 0, at))
+            store(rotated, 0, at, v)
+            peak = simd.maximum(peak, simd.absolute(v))
+        scales[row] = simd.largest(peak) / 127
+        inverse = 1 / scales[row]
+        for at in range(0, x.shape[1], LANES):
+            store(codes, row, at, fma(load(rotated, 0, at), inverse, zero))
+
+
+@kernel
+def _dot(start: int, stop: int, x: ndarray, vector: ndarray, out: ndarray) -> None:
+    for row in range(start, stop):
+        sums = splat(0)
+        for at in range(0, x.shape[1], LANES):
+            sums = fma(load(x, row, at), load(vector, 0, at), sums)
+        out[row] = simd.total(sums)
+
+
+@kernel
+def _add(start: int, stop: int, x: ndarray, product: Product, out: ndarray) -> None:
+    for row in range(start, stop):
+        for at in range(0, x.shape[1], LANES):
+            store(out, row, at, load(x, row, at) + _read(product, row, at))
+
+
+@kernel
+def _normalise(
+    start: int, stop: int, x: ndarray, weight: ndarray, bias: ndarray, epsilon: float, out: ndarray
+) -> None:
+    width, centres = x.shape[1], len(bias) > 0
+    for row in range(start, stop):
+        sums, squares = splat(0), splat(0)
+        if centres:
+            for at in range(0, width, LANES):
+                sums = sums + load(x, row, at)
+        mean = simd.total(sums) / width
+        for at in range(0, width, LANES):
+            v = load(x, row, at) - mean
+            squares = fma(v, v, squares)
+        factor = 1 / math.sqrt(simd.total(squares) / width + epsilon)
+        for at in range(0, width, LANES):
+            v = (load(x, row, at) - mean) * factor * load(weight, 0, at)
+            store(out, row, at, v + load(bias, 0, at) if centres else v)
+
+
+@kernel
+def _swiglu(start: int, stop: int, product: Product, out: ndarray) -> None:
+    width = out.shape[1]
+    for row in range(start, stop):
+        for at in range(0, width, LANES):
+            gate, up = _read(product, row, at), _read(product, row, width + at)
+            store(out, row, at, gate * up / (1 + simd.exp2(gate * -LOG2_E)))
+
+
+@kernel
+def _gelu(start: int, stop: int, product: Product, out: ndarray) -> None:
+    for row in range(start, stop):
+        for at in range(0, out.shape[1], LANES):
+            v = _read(product, row, at)
+            size = simd.absolute(v)
+            # The normal distribution's tail, within 1e-7: Abramowitz and Stegun, 26.2.17.
+            t = 1 / fma(size, 0.2316419, 1)
+            series = fma(fma(fma(t, 1.330274429, -1.821255978), t, 1.781477937), t, -0.356563782)
+            density = simd.exp2(v * v * (-LOG2_E / 2)) * (1 / math.sqrt(2 * math.pi))
+            tail = density * fma(series, t, 0.319381530) * t
+            store(out, row, at, simd.maximum(0, v) - size * tail)
