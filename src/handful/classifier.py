@@ -61,6 +61,8 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         warm_start: When fitting again, keep the prompt if its demonstrations are still examples,
             so that no row is read twice. By default, the default method does so when it is given
             the same unlabelled rows again.
+        prompt_classes: The classes that the prompt names, if not `classes`. It then shows no
+            examples, so classes can be added, renamed and removed, and no row is read again.
 
     Attributes:
         labels_: The classes with their descriptions, and whether they are ordered or several.
@@ -97,6 +99,7 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         class_weight: Mapping[Any, float] | str | None = None,
         blank: str = "error",
         warm_start: bool | None = None,
+        prompt_classes: Classes | None = None,
     ) -> None:
         self.model = model
         self.template = template
@@ -117,6 +120,7 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         self.class_weight = class_weight
         self.blank = blank
         self.warm_start = warm_start
+        self.prompt_classes = prompt_classes
 
     def fit(self, X: Any = None, y: Any = None, unlabelled: Any = None, **refused: Any) -> Self:
         """Learn from texts, dicts or a table, and their labels. With `classes` there may be none.

@@ -41,13 +41,14 @@ def explain(reading: Reading, classes: list[Any], probabilities: list[float]) ->
     def side(context: int, prefix: str) -> dict[str, Any]:
         rows = [(task.pool.rows[i], classes[label]) for i, label in query.prompt.contexts[context]]
         prompt = visible(query.prompt.texts[context] + questions[0])
+        scores = reading.scorer.by_class(reading.raw_scores[context].numpy())
         return {
             f"{prefix}prompt": None if task.prompter.label_first else prompt,
             f"{prefix}demonstrations": [
                 Example(dict(row) if len(row) > 1 else next(iter(row.values())), label)
                 for row, label in rows
             ],
-            f"{prefix}scores": by_class(reading.raw_scores[context][0].tolist()),
+            f"{prefix}scores": by_class(scores[0].tolist()),
         }
 
     return Explanation(

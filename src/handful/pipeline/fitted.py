@@ -25,6 +25,7 @@ class Settings:
     introduction: str | None = None  # lists the classes, after the instruction
     stand_ins: Sequence[tuple[str, int]] = ()  # made-up demonstrations, each a text and its class
     blank: str = "error"
+    prompt_words: Sequence[str] = ()  # of the classes that the prompt names, if those were given
 
     @property
     def opening(self) -> str | None:

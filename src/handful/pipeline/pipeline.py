@@ -27,7 +27,7 @@ class Pipeline:
         self.prompter = Prompter(
             backend,
             settings.template,
-            fitted.labels.words,
+            settings.prompt_words or fitted.labels.words,
             instruction=settings.opening,
             separator=settings.separator,
             chat=settings.chat,

@@ -31,11 +31,15 @@ class Prepared:
     fitted: Fitted  # with methods that are not fitted yet
     corpus: list[Row]  # the unlabelled rows, or else the examples
     notices: list[str]
+    prompt_labels: Labels | None = None  # the classes that the prompt names, if those were given
 
     def for_window(self, window: int) -> Fitted:
         """With the classes introduced, where the demonstrations do not say all that is known."""
         settings, labels, pool = self.fitted.settings, self.fitted.labels, self.fitted.pool
         from_names = self.fitted.methods.calibration.from_names
+        if self.prompt_labels:
+            labels = self.prompt_labels
+            settings = replace(settings, shots=0, prompt_words=labels.words)
         if not (
             labels.descriptions or not pool.counts.all() or (from_names and not settings.shots)
         ):
@@ -77,7 +81,21 @@ def prepare(given: Mapping[str, Any], X: Any, y: Any, unlabelled: Any, multi: bo
     fitted = Fitted(
         settings, replace(labels, weights=weights), pool, methods, asked_shots=given["shots"]
     )
-    return Prepared(fitted, corpus, [*targets.notices, *_notices(labels, pool)])
+    notices = [*targets.notices, *_notices(labels, pool)]
+    return Prepared(fitted, corpus, notices, _prompt_labels(given, methods, multi))
+
+
+def _prompt_labels(given: Mapping[str, Any], methods: Axes, multi: bool) -> Labels | None:
+    if given["prompt_classes"] is None:
+        return None
+    if not methods.calibration.from_names or _asks_for_demonstrations(given):
+        raise HandfulError(
+            "prompt_classes is for the default method, and shows no examples. Leave select, "
+            "scoring, calibration and shots at their defaults."
+        )
+    stated = described(given["prompt_classes"])
+    plain = {**given, "other": None, "label_words": None}
+    return _labels(plain, _targets(plain, None, 0, list(stated), multi), stated)
 
 
 def _targets(

@@ -74,6 +74,8 @@ class Reading:
         source = scorer.source(spec)
         keys = [row_key(source + query.prompt.digest, query.row) for query in queries]
         blocks = scorer.fetch(keys, read)
+        if spec.scores:
+            blocks["scores"] = scorer.by_class(blocks["scores"])
         if spec.encoder:
             blocks |= scorer.embeddings(spec.encoder, [query.row for query in queries])
         return Features(keys, blocks, np.array([query.cut for query in queries]))

@@ -65,6 +65,13 @@ class Scorer:
         """How many tokens a row it takes to score the labels."""
         return Branches.of(self.label_tokens).size
 
+    def by_class(self, scores: np.ndarray) -> np.ndarray:
+        """From [rows, the prompt's words] to [rows, classes]. A class that the prompt does not
+        name gets the row's mean score, which is no evidence for it or against it."""
+        column = {word: i for i, word in enumerate(self._prompter.words)}
+        with_mean = np.column_stack([scores, scores.mean(axis=1)])
+        return with_mean[:, [column.get(word, -1) for word in self.labels.words]]
+
     def sample(self, rows: Sequence[Row], most: int) -> Sequence[Row]:
         return rows if len(rows) <= most else seeded(self.seed, "sample").sample(rows, most)
 
