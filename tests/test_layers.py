@@ -27,8 +27,9 @@ MAY_IMPORT = {
     "jobs": LIBRARY,
     "evaluation": LIBRARY,
     "server": LIBRARY,
+    "teach": LIBRARY | {"shares", "server"},
     "bench": LIBRARY | {"evaluation"},
-    "cli": LIBRARY | {"evaluation", "shares", "server", "bench"},
+    "cli": LIBRARY | {"evaluation", "shares", "server", "teach", "bench"},
     "_released": LIBRARY,
 }
 FILES = [path for path in SOURCE.rglob("*.py") if not path.match("handful/__*__.py")]

@@ -19,7 +19,7 @@ from handful.core.errors import HandfulError, HandfulWarning
 from handful.core.printable import printable
 from handful.core.version import __version__
 
-COMMANDS = ("label", "fit", "eval", "shares", "generate", "serve", "bench", "metaicl")
+COMMANDS = ("label", "teach", "fit", "eval", "shares", "generate", "serve", "bench", "metaicl")
 
 
 class UserMistake(click.ClickException):

@@ -13,9 +13,14 @@ def text_of(row: Row) -> str:
     return "\n".join(row.values())
 
 
+def folded(text: str) -> str:
+    """Without differences of case and spacing."""
+    return " ".join(text.casefold().split())
+
+
 def duplicate_key(row: Row) -> tuple[str, ...]:
     """Equal for rows that differ only in case and spacing."""
-    return tuple(" ".join(text.casefold().split()) for text in row.values())
+    return tuple(map(folded, row.values()))
 
 
 def is_blank(row: Row) -> bool:

@@ -27,7 +27,7 @@ from handful.jobs.side_files import SideFile
 from handful.jobs.sources import Columns, read_table, text_fields
 from handful.jobs.training_set import read_training_set
 from handful.jobs.workspace import Workspace, open_workspace
-from handful.tables import Fields, Layout, Table
+from handful.tables import Examples, Fields, Layout, Table
 from handful.tables.columns import require_somewhere
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def label_file(
     *,
     examples: PathLike | Sequence[PathLike] = (),
     classifier: "FewShotClassifier | PathLike | None" = None,
+    own_labels: Examples | None = None,
     settings: Mapping[str, Any] | None = None,
     columns: Columns = Columns(),
     layout: Layout = Layout(),
@@ -58,6 +59,7 @@ def label_file(
         output: None is standard output.
         examples: Files of labelled rows to fit on.
         classifier: In place of those, a fitted classifier or the folder of a saved one.
+        own_labels: A person's labels that the output keeps, though they are not learned from.
         settings: Arguments of `FewShotClassifier`, such as `classes`, or of its `load`. With
             `multi_label=True`, a row may have several labels.
         columns, layout, examples_layout: How to read the files, where that cannot be worked out.
@@ -84,6 +86,8 @@ def label_file(
             fitted, fields, own = _fit(table, files, columns, settings, workspace, listener)
         else:
             fitted, fields, own = _given(table, classifier, columns, settings, listener)
+        if own_labels:
+            own.add(own_labels)
         labeller: Labeller = ClassifierLabeller(fitted)
         if fast:
             from handful.jobs.fast import distilled

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from handful.core.classes import unknown_label
 from handful.core.rows import Row, duplicate_key
+from handful.tables import Examples
 
 if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier
@@ -27,10 +29,19 @@ class OwnLabels:
         pool = classifier._fitted.pool
         held_out = classifier._fitted.held_out()
         labels = [OwnLabel(given > 0, held_out.get(i)) for i, given in enumerate(pool.targets)]
-        self.rows = pool.rows
+        self.rows, self._classes = pool.rows, classifier.classes_.tolist()
         self._by_text = dict(zip(map(duplicate_key, pool.rows), labels, strict=True))
         self._by_place = dict(zip(places, labels, strict=False))
         self.in_input = False
+
+    def add(self, examples: Examples) -> None:
+        """Labels that the classifier was not fitted on, such as those of an audit."""
+        for row, given in zip(examples.rows, examples.labels, strict=True):
+            labels = given if isinstance(given, list) else [given]
+            if unknown := [label for label in labels if label not in self._classes]:
+                raise unknown_label("own_labels", unknown[0], self._classes)
+            marks = np.array([label in labels for label in self._classes])
+            self._by_text[duplicate_key(row)] = OwnLabel(marks, None)
 
     def see(self, row: Row) -> None:
         """Note whether the input has any such row."""

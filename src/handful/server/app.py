@@ -24,6 +24,7 @@ from handful.server.responses import (
     Predictions,
     Refusal,
 )
+from handful.server.telemetry import NO_TELEMETRY
 
 if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier
@@ -85,8 +86,7 @@ def _offline_app() -> FastAPI:
         version=__version__,
         redoc_url=None,  # ReDoc fetches its logo from its makers
         swagger_ui_parameters={"validatorUrl": None},
-        # Otherwise an environment variable is enough to export requests to a collector.
-        telemetry=dict.fromkeys(("auto_configure", "tracing", "metrics", "logs"), False),
+        telemetry=NO_TELEMETRY,
         exception_handlers={
             HandfulError: _bad_input,
             QueueFull: _queue_full,

@@ -1,0 +1,85 @@
+// Set up: the text column, the classes and the model. Each change is saved as it is made.
+
+import { classEditor } from "./classes.js";
+import { h, redraw } from "./dom.js";
+import { act, page, watch } from "./server.js";
+import { count, duration } from "./words.js";
+
+export function setupView() {
+  let about = null;
+  const sheet = h("section.card");
+  const model = h("section.card");
+  const start = h("div.start");
+  const classes = classEditor();
+  const fetchAbout = watch("about", (found) => {
+    about = found;
+    draw(page.state);
+  });
+
+  function draw(state) {
+    if (!about?.preview) return;
+    // A choice that was refused is drawn again as it stands.
+    redraw(sheet, [about, state.columns, page.refusal], () => preview(about, state));
+    redraw(model, [about.models, state.accurate, page.refusal], () => models(about, state));
+    redraw(start, [state.ready, state.classes_changed], () => starting(about, state));
+  }
+
+  return {
+    element: h("div.setup", {}, h("h1.unseen", {}, "Set up"), sheet, classes.element, h("div", {}, model, start)),
+    update(state) {
+      fetchAbout(state.table, state.sheet);
+      classes.update(state);
+      draw(state);
+    },
+  };
+}
+
+function preview({ preview: { columns, rows, notes }, one_column: canChoose }, state) {
+  const isText = (name) => state.columns.includes(name);
+  const heading = (name) => h("th", { scope: "col", "data-text": isText(name) }, h("label", {},
+    canChoose && h("input", {
+      type: "radio", name: "column", checked: isText(name), "data-id": name,
+      onchange: () => act("columns", { names: [name] }),
+    }),
+    h("bdi", {}, name || "(no name)")));
+  const cell = (text, i) => h("td", { "data-text": isText(columns[i]) }, h("div", { dir: "auto" }, text));
+  return [
+    h("div.spread", {}, h("h2", {}, "Which column holds the text?"),
+      h("p.faint", {}, [count(state.table.rows, "row"), ...notes].join("; "))),
+    h("div.scroll", { tabindex: 0, role: "region", "aria-label": "The first rows" },
+      h("table.preview", {}, h("thead", {}, h("tr", {}, columns.map(heading))),
+        h("tbody", {}, rows.map((row) => h("tr", {}, row.map(cell)))))),
+  ];
+}
+
+function models({ models }, state) {
+  const cost = ({ gigabytes, seconds }) => [
+    seconds != null && `The whole sheet in ${duration(seconds)}.`,
+    gigabytes != null && `A download of ${gigabytes} GB, once.`,
+  ].filter(Boolean).join(" ");
+  if (models.length === 1) {
+    return [h("h2", {}, "The model"), h("p.breaks", {}, models[0].name),
+      h("p.faint", {}, "You chose it in the command. ", cost(models[0]))];
+  }
+  const choice = (model, i) => h("label.option", {},
+    h("input", {
+      type: "radio", name: "model", checked: Boolean(i) === state.accurate, "data-id": model.name,
+      onchange: () => act("model", { accurate: Boolean(i) }),
+    }),
+    h("span", {}, h("strong", {}, i ? "More accurate" : "Quick"), h("span.faint", {}, cost(model))));
+  return h("fieldset", {}, h("legend", {}, h("h2", {}, "Which model?")), models.map(choice),
+    h("p.faint", {}, "Both run on this computer, and your labels carry over. Times are rough."));
+}
+
+function starting({ folder }, state) {
+  async function go() {
+    if (state.ready || (await act("start"))) location.hash = "teach";
+  }
+  return [
+    h("button.primary", { "data-id": "start", onclick: go }, state.ready ? "Back to teaching" : "Start teaching"),
+    state.ready && state.classes_changed && h("p.faint", {},
+      "The model follows your new classes without reading the rows again. If most have changed, it may do better afresh. ",
+      h("button.quiet", { onclick: () => act("start") }, "Read the rows again")),
+    h("p.faint.breaks", {}, `Your work is saved as you go, in ${folder}`),
+  ];
+}

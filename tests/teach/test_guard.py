@@ -1,0 +1,37 @@
+"""Only the page gets in."""
+
+import httpx
+import pytest
+
+
+@pytest.fixture
+def address(open_session, serve):
+    return serve(open_session())
+
+
+@pytest.mark.parametrize("path", ["", "api/state", "main.js", "api/download/labels"])
+def test_every_path_needs_the_secret(address, path):
+    assert httpx.get(address + path).status_code == 200
+    for wrong in ("", "secre/", "secrets/", "sécret/"):
+        assert httpx.get(address.replace("secret/", wrong) + path).status_code == 403
+
+
+@pytest.mark.parametrize(
+    "headers", [{"Host": "example.com"}, {"Origin": "http://example.com"}, {"Origin": "null"}]
+)
+def test_other_hosts_and_origins_are_refused(address, headers):
+    reply = httpx.post(f"{address}api/classes/remove", json={"name": "billing"}, headers=headers)
+    assert reply.status_code == 403
+    assert len(httpx.get(f"{address}api/state").json()["classes"]["used"]) == 3
+
+
+def test_the_page_may_load_only_its_own_files(address):
+    policy = httpx.get(address).headers["Content-Security-Policy"]
+    assert policy.startswith("default-src 'none'") and "unsafe" not in policy
+
+
+def test_bad_requests_are_refused(address):
+    assert httpx.post(f"{address}api/answer", content=b" " * 1_000_001).status_code == 413
+    assert httpx.post(f"{address}api/answer", json={"key": 1}).status_code == 422
+    assert httpx.post(f"{address}api/classes/burn", json={}).status_code == 422
+    assert "no answer to undo" in httpx.post(f"{address}api/undo", json={"check": True}).text
