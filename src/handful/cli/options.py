@@ -9,9 +9,13 @@ import click
 from click.core import ParameterSource
 
 from handful.backends import DEFAULT_MODEL
+from handful.cli.console import say
 from handful.cli.headings import Heading
+from handful.cli.table_options import layout_options
 from handful.core.classes import check_names, described
+from handful.core.errors import listing
 from handful.pipeline.registry import METHODS
+from handful.tables import Layout
 from handful.tables.class_list import read_class_list, split_class
 
 
@@ -121,20 +125,28 @@ def classifier_options(*names: str) -> Callable[[Callable[..., Any]], Callable[.
             source = click.get_current_context().get_parameter_source
             values = {name: arguments.pop(name) for name in chosen}
             given = {k: v for k, v in values.items() if source(k) is not ParameterSource.DEFAULT}
-            return command(settings=_with_classes(given), **arguments)
+            given = _with_classes(given, arguments.pop("classes_layout", Layout()))
+            return command(settings=given, **arguments)
 
         for name in reversed(chosen):
             with_settings = FLAGS[name](with_settings)
-        return with_settings
+        return layout_options("classes")(with_settings) if "class_file" in chosen else with_settings
 
     return decorate
 
 
-def _with_classes(given: dict[str, Any]) -> dict[str, Any]:
+def _with_classes(given: dict[str, Any], layout: Layout) -> dict[str, Any]:
     """Join --classes and --class into the one setting, and check it."""
     if "class_file" not in given and "classes" not in given:
         return given
-    listed = read_class_list(given.pop("class_file")) if "class_file" in given else []
+    listed = _class_file(given.pop("class_file"), layout) if "class_file" in given else []
     listed += given.get("classes", [])
     check_names([name for name, _ in listed])
     return given | {"classes": described(dict(listed), given.get("other"))}
+
+
+def _class_file(path: Path, layout: Layout) -> list[tuple[str, str]]:
+    classes, notes = read_class_list(path, layout)
+    for note in [*notes, f"the classes are {listing([repr(name) for name, _ in classes])}"]:
+        say(f"{path}: {note}.")
+    return classes

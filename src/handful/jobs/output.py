@@ -14,7 +14,7 @@ from handful.jobs.own_labels import OwnLabel, OwnLabels
 from handful.tables import FORMATS, Column, Table
 from handful.tables.examples import Label
 from handful.tables.label_sets import NONE
-from handful.tables.names import CONFIDENCE, DISSENT, PREDICTED, SOURCE, unused
+from handful.tables.names import CONFIDENCE, DISSENT, MODEL, PERSON, PREDICTED, SOURCE, unused
 
 
 @dataclass
@@ -96,9 +96,9 @@ class Output:
                 if dissent is not None:
                     tally.doubted.add(record.number)
                 kept = answer._replace(probabilities=own.given.astype(float).tolist())
-                yield record, [*self._answer_cells(kept, tally), "person", dissent]
+                yield record, [*self._answer_cells(kept, tally), PERSON, dissent]
             else:
-                source = ["model", None] if self._own else []
+                source = [MODEL, None] if self._own else []
                 yield record, [*self._answer_cells(answer, tally), *source]
 
     def _answer_cells(self, answer: Answer, tally: Tally) -> list[Any]:

@@ -119,13 +119,13 @@ def _entries(audit: Table, text: Fields, classes: Classes) -> Iterator[Entry]:
 
 
 def _row_number(cell: str) -> int:
-    digits = cell.removesuffix(".0")
-    if not digits.isdecimal() or len(digits) > 15:
-        raise HandfulError(
-            f"{ROW!r} is {cell[:80]!r}, and not a row's number. Fill in only the labels, and add "
-            "no rows."
-        )
-    return int(digits)
+    with suppress(ValueError):  # a spreadsheet may save 35 as 35.0 or 3.5E+01
+        if (number := float(cell)).is_integer() and 0 <= number < 1e15:
+            return int(number)
+    raise HandfulError(
+        f"{ROW!r} is {cell[:80]!r}, and not a row's number. Fill in only the labels, and add "
+        "no rows."
+    )
 
 
 def _label_reader(audit: Table, classes: Classes) -> Callable[[Record], list[int] | None]:

@@ -6,7 +6,7 @@ from handful.core.classes import MAX_CLASSES
 from handful.core.errors import HandfulError, listing
 from handful.tables import label_sets
 from handful.tables.cells import as_text
-from handful.tables.examples import label_key
+from handful.tables.spellings import label_key
 
 
 class Classes:

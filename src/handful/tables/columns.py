@@ -108,7 +108,7 @@ def _guess_label(table: Table, text: Iterable[str]) -> str:
     taken = {*filter(is_never_label, table.columns), *(find_column(table, name) for name in text)}
     values = _values(table, without=taken)
     named = _by_name(table, values, "label", LABEL_NAMES)
-    trusted = any(plain(n) == "label" or len(set(values[n])) < len(values[n]) for n in named)
+    trusted = any(is_one_of(n, {"label"}) or len(set(values[n])) < len(values[n]) for n in named)
     fitting = [name for name, v in values.items() if 1 < len(set(v)) <= len(v) / 2]
     return _choose(table, "label", named, [] if trusted else fitting)
 

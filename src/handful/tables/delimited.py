@@ -62,7 +62,7 @@ class Reading(NamedTuple):
 def read(file: File) -> Source:
     dialect, doubts = _check_quotes(file, best_reading(file).dialect)
     notes = encoding_notes(file, dialect.encoding)
-    header = grid.find_header(grid.sample(_split(file, dialect, strict=False)), file)
+    header = grid.find_header(grid.sample(split(file, dialect, strict=False)), file)
     source = header.source(lambda: _records(file, dialect, header), "line", notes + doubts)
     delimiter = None if dialect.delimiter == ONE_COLUMN else dialect.delimiter
     return replace(source, delimiter=delimiter, bom=has_byte_order_mark(file.path))
@@ -91,7 +91,7 @@ def best_reading(file: File) -> Reading:
 
 
 def _try(file: File, dialect: Dialect) -> Reading:
-    lines = grid.sample(_split(file, dialect, strict=False))
+    lines = grid.sample(split(file, dialect, strict=False))
     _, names = header = grid.header_line(lines, file) or (lines[0] if lines else Line(0, []))
     fits = [len(line.cells) == len(names) for line in lines if line.number > header.number]
     fit, titles = sum(fits) / max(len(fits), 1), max(len(lines) - len(fits) - 1, 0)
@@ -118,7 +118,7 @@ def _check_quotes(file: File, dialect: Dialect) -> tuple[Dialect, list[str]]:
 
 def _joined_rows(file: File, dialect: Dialect) -> Iterator[str]:
     """Ranges of lines that form one row, though each has about as many delimiters as a row."""
-    for number, cells in _split(file, dialect):
+    for number, cells in split(file, dialect):
         text = dialect.delimiter.join(cells).replace(", ", "").replace("; ", "")  # as in sentences
         if len(cells) > 1 and len(lines := _LINE_BREAK.split(text)) > 1:
             counts = [line.count(dialect.delimiter) for line in lines]
@@ -127,7 +127,7 @@ def _joined_rows(file: File, dialect: Dialect) -> Iterator[str]:
                 yield f"{number} to {number + len(lines) - 1}"
 
 
-def _split(file: File, dialect: Dialect, strict: bool = True) -> Iterator[Line]:
+def split(file: File, dialect: Dialect, strict: bool = True) -> Iterator[Line]:
     """Unless `strict`, a fault only ends the lines. The full pass reports it."""
     reader = _csv.reader(
         read_lines(file, dialect.encoding),
@@ -162,7 +162,7 @@ def _explain(error: Exception) -> str:
 def _records(file: File, dialect: Dialect, header: Header) -> Iterator[Record]:
     width = len(header.names)
     named = max((i + 1 for i, n in enumerate(header.names) if n not in header.unnamed), default=1)
-    for line in _split(file, dialect):
+    for line in split(file, dialect):
         cells = line.cells
         # In a table of one column, "" is a row with no text. Elsewhere an empty row is spacing.
         if line.number <= header.number or (line.is_empty and not len(cells) == width == 1):

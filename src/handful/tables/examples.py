@@ -1,9 +1,8 @@
 """Labelled examples from one or more tables."""
 
 import re
-import unicodedata
 import warnings
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -15,12 +14,10 @@ from handful.tables.columns import Fields
 from handful.tables.label_columns import marked
 from handful.tables.limits import MAX_EXAMPLES
 from handful.tables.model import Record, Table
+from handful.tables.spellings import Label, label_key, merge_spellings
 from handful.tables.typos import likely_typos
 
-Label = str | int | bool
-
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(NULL|DIV/0|VALUE|REF|NUM|SPILL|CALC)!)")
-_WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]00?")
 
 
 class LabelledTable(NamedTuple):
@@ -57,10 +54,8 @@ def gather_examples(parts: Sequence[LabelledTable], classes: Sequence[Label] = (
     if not found:
         raise NoExamples(parts)
     rows, labels, places = map(list, zip(*found, strict=True))
-    labels = _merge_spellings(labels, classes)
-    for rare, common in () if set(labels) <= set(classes) else likely_typos(labels):
-        place = places[labels.index(rare)]
-        _warn(f"{place}: the label {rare!r} may be a typo for {common!r}. It is kept as a class.")
+    labels = merge_spellings(labels, classes)
+    _warn_of_typos(labels, places, classes)
     return Examples(rows, labels, places)
 
 
@@ -70,7 +65,10 @@ def gather_label_sets(parts: Sequence[LabelledTable], classes: Sequence[Label] =
     if not found:
         raise NoExamples(parts)
     rows, sets, places = map(list, zip(*found, strict=True))
-    merged = iter(_merge_spellings([label for labels in sets for label in labels], classes))
+    sets = _split_joined(sets, places, classes)
+    labels = merge_spellings([label for s in sets for label in s], classes)
+    _warn_of_typos(labels, [p for p, s in zip(places, sets, strict=True) for _ in s], classes)
+    merged = iter(labels)
     return Examples(rows, [list(dict.fromkeys(next(merged) for _ in s)) for s in sets], places)
 
 
@@ -97,10 +95,10 @@ def _examples(part: LabelledTable, several: bool = False) -> Iterator[tuple[Row,
         place = f"{unit} {record.number}"
         if record.number in table.extra_headers:
             skipped["repeating the header"].append(record.number)
-        elif several and (labels := _label_set(part, record, place)) is not None and row:
+        elif several and row and (labels := _label_set(part, record, place)) is not None:
             yield row, labels, table.place(record)
         elif several:
-            skipped["with no label" if labels is None else "with no text"].append(record.number)
+            skipped["with no label" if row else "with no text"].append(record.number)
         elif is_blank(label) or (
             label == -1 and table.columns[part.first_label_column].class_names
         ):
@@ -132,43 +130,37 @@ def _label_set(part: LabelledTable, record: Record, place: str) -> list[Label] |
     return None if labels is None else list(map(_label, labels))
 
 
+def _split_joined(
+    sets: list[list[Label]], places: list[str], classes: Sequence[Label]
+) -> list[list[Label]]:
+    """`a, b` and `a|b` are two labels if both also stand alone. A comma may be part of a name."""
+    first = {label: p for p, s in zip(places[::-1], sets[::-1], strict=True) for label in s}
+    stated, known = set(map(label_key, classes)), set(map(label_key, [*first, *classes]))
+    split: dict[Label, list[str]] = {}
+    for label, place in first.items():
+        parts = [part.strip() for part in re.split("[,|]", str(label)) if part.strip()]
+        if len(parts) < 2 or label_key(label) in stated:
+            continue
+        if all(label_key(part) in known for part in parts):
+            split[label] = parts
+        elif not classes:  # with classes, it is refused as not among them
+            _warn(f"{place}: {label!r} is taken as one label. Separate several with ';'.")
+    if split:
+        _warn(f"Cells such as {next(iter(split))!r} are taken as several labels.")
+    return [[part for label in s for part in split.get(label, [label])] for s in sets]
+
+
+def _warn_of_typos(labels: list[Label], places: list[str], classes: Sequence[Label]) -> None:
+    for rare, common in () if set(labels) <= set(classes) else likely_typos(labels):
+        place = places[labels.index(rare)]
+        kept = "" if classes else " It is kept as a class."
+        _warn(f"{place}: the label {rare!r} may be a typo for {common!r}.{kept}")
+
+
 def _label(value: Any) -> Label:
     if isinstance(value, float) and value.is_integer():
         return int(value)  # pandas turns whole numbers into floats when one is missing
     return value if isinstance(value, int) else well_formed(as_text(value))
-
-
-def _merge_spellings(labels: list[Label], classes: Sequence[Label]) -> list[Label]:
-    """Make one class of labels that differ only in case, spacing, a full stop, ".0" or type."""
-    spellings: dict[str, Counter[Label]] = defaultdict(Counter)
-    for label in labels:
-        spellings[label_key(label)][label] += 1
-    chosen = {key: _best_spelling(counts) for key, counts in spellings.items()}
-    if len(set(map(type, chosen.values()))) > 1:  # classes must be sortable
-        chosen = {key: str(label) for key, label in chosen.items()}
-    chosen |= {label_key(label): label for label in classes}
-    for key, counts in spellings.items():
-        if len(written := dict.fromkeys(map(str, counts))) > 1:
-            variants = listing([repr(spelling) for spelling in written])
-            _warn(f"The labels {variants} are taken as one class, {chosen[key]!r}.")
-    return [chosen[label_key(label)] for label in labels]
-
-
-def _best_spelling(counts: Counter[Label]) -> Label:
-    """Prefer the number 1 to the text "1", that to "1.0", and otherwise the commonest spelling."""
-
-    def rank(label: Label) -> tuple[bool, bool, int]:
-        return not isinstance(label, str), not _WHOLE_FLOAT.fullmatch(str(label)), counts[label]
-
-    label = max(counts, key=rank)
-    return " ".join(label.split()) if isinstance(label, str) else label
-
-
-def label_key(label: Label) -> str:
-    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
-    if whole := _WHOLE_FLOAT.fullmatch(text):
-        return whole[1]
-    return text.removesuffix(".") or text
 
 
 def _warn(message: str) -> None:

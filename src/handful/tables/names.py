@@ -21,12 +21,11 @@ HEADER_WORDS = TEXT_NAMES | LABEL_NAMES | {
 
 PREDICTED = "predicted_label"
 CONFIDENCE = "confidence"
-SOURCE = "label_source"  # "person" or "model"
-DISSENT = "model_prefers"  # where the model disagrees with a person
+SOURCE = "label_source"  # who gave a row its label
+PERSON, MODEL = "person", "model"  # the values of that column
+DISSENT = "model_prefers"  # the model's label, where it differs from a person's
 SUGGESTED = "suggested_label"  # marks a review file
 ROW = "row"  # of a review or audit file: the line or row of the input
-SOURCE = "label_source"  # who gave a row its label
-PERSON = "person"  # a value of that column
 
 
 def words(name: str) -> list[str]:
@@ -54,9 +53,9 @@ def is_header(name: str, alone: bool) -> bool:
 
 def is_never_label(name: str) -> bool:
     """A column that handful wrote, or an ID such as `customer_id` or `Order No.`."""
-    ours = name[:2] == "p_" or {"predicted", "suggested", "confidence"} & set(words(name))
-    ours = ours or name.startswith((SOURCE, DISSENT))
-    return bool(ours or {"id", "uuid", "no", "nr", "number"} & set(words(name)[-1:]))
+    ours = {"predicted", "suggested", "confidence"} & set(words(name))
+    is_id = {"id", "uuid", "no", "nr", "number"} & set(words(name)[-1:])
+    return bool(ours or is_id) or name.startswith(("p_", SOURCE, DISSENT))
 
 
 def unused(name: str, taken: Container[str]) -> str:

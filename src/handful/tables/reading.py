@@ -5,6 +5,8 @@ import shutil
 import sys
 import tempfile
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,9 +24,21 @@ _EXACT = 2**53  # past this, a whole number cannot be stored exactly as a float
 
 def open_table(path: str | os.PathLike[str], layout: Layout | None = None) -> Table:
     """Check a file, or standard input for `-`, and count its rows."""
+    file = open_file(path, layout or Layout())
+    with _explained(path):
+        return scan(file, input_format(file))
+
+
+def open_file(path: str | os.PathLike[str], layout: Layout) -> File:
+    """The file itself, or a temporary copy of one that is piped in or packed."""
+    with _explained(path):
+        return _unpack(_locate(Path(path), layout))
+
+
+@contextmanager
+def _explained(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
-        file = _unpack(_locate(Path(path), layout or Layout()))
-        return _scan(file, input_format(file))
+        yield
     except OSError as error:
         raise HandfulError(f"Cannot read {path}: {error.strerror or error}.") from error
 
@@ -60,7 +74,7 @@ def _temporary_copy(name: str, stream: IO[bytes], layout: Layout, suffix: str = 
     return file
 
 
-def _scan(file: File, format: str) -> Table:
+def scan(file: File, format: str) -> Table:
     stamp = file.stamp()
     source = read_source(file, format)
     columns = dict(source.columns)
