@@ -5,7 +5,7 @@ import pytest
 
 from handful import HandfulError
 from handful.shares import Answers, estimate
-from handful.teach import measuring, worker
+from handful.teach import learning, measuring
 
 
 def test_shares_are_those_of_the_library(open_session, sheet):
@@ -29,7 +29,7 @@ def test_shares_are_those_of_the_library(open_session, sheet):
 
 
 def test_shares_rest_on_the_sample_until_every_row_is_read(open_session, sheet, monkeypatch):
-    monkeypatch.setattr(worker, "CANDIDATES", 10)
+    monkeypatch.setattr(learning, "CANDIDATES", 10)
     session = open_session()
     session.work()
     assert session.shares().shares["billing"].value is None

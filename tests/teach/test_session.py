@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from handful import FewShotClassifier, HandfulError, label_file
-from handful.teach import Session, worker
+from handful.teach import Session, learning
 
 
 def read(path):
@@ -138,7 +138,7 @@ def test_a_workbook_comes_back_with_several_labels(open_session, sheet, tmp_path
 
 
 def test_a_stopped_job_goes_on_where_it_was(open_session, sheet, prompts_read, monkeypatch):
-    monkeypatch.setattr(worker, "CANDIDATES", 10)
+    monkeypatch.setattr(learning, "CANDIDATES", 10)
     session = open_session()
     progress = session.worker.progress
 

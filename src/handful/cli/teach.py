@@ -90,6 +90,8 @@ def _serve(session: "Session", number: int, address: Path, no_browser: bool) -> 
         with suppress(OSError):  # on a full disk, the page must still open and say so
             address.touch(mode=0o600)
             address.write_text(url)
+        if any(answer.purpose != "example" for _, answer in session.project.log):
+            say("Carrying on, with the classes and labels as you left them on the page.")
         if session.problem:
             say(f"Warning: {session.problem}")
         say(f"Your work is kept in {session.project.folder}. Ctrl-C stops the page.")

@@ -2,7 +2,8 @@
 
 `session.py` is the way in. A person's classes (`scheme.py`) and answers are kept by `project.py`.
 `worker.py` does all that is slow: it indexes the rows (`sheet.py`), has the model read and learn
-(`learner.py`), and labels the whole sheet (`labelling.py`). `measuring.py` gives the figures.
+(`learning.py`, `learner.py`), and labels the whole sheet (`labelling.py`). `measuring.py` gives the
+figures.
 
 The page is `static/`. `app.py` has its routes, `views.py` their replies, and `guard.py` keeps
 everybody else out.

@@ -5,8 +5,6 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from handful.core import atomic
 from handful.core.rows import LABEL, Row
 from handful.jobs.label_cells import LabelCells
@@ -23,6 +21,10 @@ from handful.teach.sheet import Sheet, key_of
 
 CHUNK_ROWS = 32  # a few seconds' work, so that a stop is prompt
 DISK_SHARE = 0.25  # of the free space, the most that the rows' features may take
+
+
+def output_in(folder: Path, table: Table) -> Path:
+    return folder / f"labelled{output_suffix(table)}"
 
 
 def output_suffix(table: Table) -> str:
@@ -47,9 +49,7 @@ def label_sheet(
         for chunk in chunks:
             [answers] = answer_here(labeller, [chunk])
             keys = (key_of(tuple(chunk[k][f] for f in fields)) for k in answers)
-            found = np.array([answer.probabilities for answer in answers.values()])
-            guesses = zip(keys, map(fit.guess, found), found, strict=True)
-            sheet.remember(fit.fingerprint, fit.classes, guesses)
+            fit.remember(sheet, keys, [answer.probabilities for answer in answers.values()])
             yield answers
 
     rows: list[Row] = [dict(zip(fields, label.texts, strict=True)) for label in checked]
@@ -58,7 +58,7 @@ def label_sheet(
         output,
         classifier=classifier,
         own_labels=Examples(rows, [label.names for label in checked], []),
-        columns=Columns(tuple(sheet.fields.columns.values()), None, fields),
+        columns=Columns(tuple(sheet.columns), None, fields),
         layout=sheet.table.file.layout,
         runner=answer,
         chunk_rows=CHUNK_ROWS,

@@ -16,7 +16,7 @@ from handful.core.rows import Row
 from handful.heads.picking import pick
 from handful.jobs.fitting import new_classifier
 from handful.teach.project import Label, Setup
-from handful.teach.sheet import Entry, Guess, Texts
+from handful.teach.sheet import Entry, Guess, Sheet, Texts
 
 if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier
@@ -65,10 +65,16 @@ class Fit:
         found = self.classifier.doubts().items()
         return {self.taught[i].key: x if isinstance(x, list) else [x] for i, x in found}
 
-    def guess(self, probabilities: np.ndarray) -> Guess:
+    def remember(self, sheet: Sheet, keys: Iterable[str], probabilities: Sequence[Any]) -> None:
+        """Put these answers in the sheet's index, where they can be searched."""
         kind = self.classifier.labels_.kind
-        names = list(compress(self.classes, choose(probabilities, kind)))
-        return Guess(names, float(confidence(probabilities, kind)))
+        guesses = (
+            Guess(list(compress(self.classes, choose(p, kind))), float(confidence(p, kind)))
+            for p in probabilities
+        )
+        sheet.remember(
+            self.fingerprint, self.classes, zip(keys, guesses, probabilities, strict=True)
+        )
 
     def marks(self, labels: Iterable[list[str] | None]) -> np.ndarray:
         """[rows, classes]: whether each row has each class."""

@@ -15,6 +15,10 @@ class Choice(NamedTuple):
     seconds: float | None = None  # for the whole sheet
 
 
+def settings_for(accurate: bool, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    return {"model": ACCURATE_MODEL, **settings} if accurate else settings
+
+
 def choices(settings: Mapping[str, Any], sample: Sequence[Entry], rows: int) -> list[Choice]:
     if model := settings.get("model"):
         return [Choice(str(getattr(model, "name", model)))]

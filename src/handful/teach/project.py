@@ -56,6 +56,12 @@ class Setup:
     def is_ready(self) -> bool:
         return bool(self.prompt_classes and self.columns) and len(self.scheme.classes) > 1
 
+    @property
+    def for_model(self) -> list[Any]:
+        """The parts that decide the model's answers."""
+        scheme = self.scheme
+        return [self.columns, scheme.classes, scheme.arguments, self.accurate, self.prompt_classes]
+
 
 class Answer(NamedTuple):
     texts: Texts
@@ -113,7 +119,8 @@ class Project:
     def change(self, **changes: Any) -> None:
         """Replace fields of the setup."""
         with self.lock:
-            setup = replace(self.setup, **changes)
+            if (setup := replace(self.setup, **changes)) == self.setup:
+                return  # so that a project opens on a full disk
             with self.saving(), self._db:
                 self._db.execute("UPDATE setup SET json = ?", [json.dumps(asdict(setup))])
             self.setup = setup

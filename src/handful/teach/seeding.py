@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from handful.core.classes import described
+from handful.core.errors import HandfulError
 from handful.jobs.sources import Columns
 from handful.jobs.training_set import read_training_set
 from handful.tables import Examples, Layout, Table
 from handful.tables.columns import require_somewhere
 from handful.teach.project import Answer, Project
 from handful.teach.sheet import key_of
+
+MAX_EXAMPLES = 5000  # each is read before the first suggestion, and held in memory
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,11 @@ class Seeds:
             files = self.examples, self.layout
             examples, found = read_training_set(*files, columns, settings, beside=[table])
             settings = dict(found)
+            if len(examples.rows) > MAX_EXAMPLES:
+                raise HandfulError(
+                    f"There are {len(examples.rows):,} examples, and teaching starts from at most "
+                    f"{MAX_EXAMPLES:,}. Give fewer, or pass them all to `handful label`."
+                )
         else:
             require_somewhere([table], columns.text, "--text-column")
         words = settings.get("label_words") or {}  # the names of classes that are only numbers

@@ -135,8 +135,9 @@ class Session:
         with self.project.lock:
             worker, answered = self.worker, self.project.labels.by_key
             if worker.shown is None:
-                waiting = (e for e in [*worker.picks, *worker.candidates] if e.key not in answered)
-                worker.shown = next(waiting, None)
+                learning = worker.learning
+                rows = [*learning.picks, *learning.candidates] if learning else worker.candidates
+                worker.shown = next((row for row in rows if row.key not in answered), None)
                 self._wake.set()
             return worker.shown
 
@@ -226,25 +227,30 @@ class Session:
 
     def shares(self) -> Shares:
         """Each class's share of the sheet and the model's accuracy, from the checked rows."""
-        fit, totals = self._fit(), self.worker.totals
+        learning, fit = self.worker.learning, self._fit()
+        totals = learning and learning.totals
         whole = totals[1] if totals and totals[0] is fit else None
         return measuring.shares(self._sheet(), fit, self.audit()[0], whole)
 
     def trend(self) -> measuring.Trend:
         """How much the last labels helped."""
-        return measuring.trend(self.worker.fits or [self._fit()], self.audit()[0])
+        learning, fit = self.worker.learning, self._fit()
+        return measuring.trend((learning and learning.fits) or [fit], self.audit()[0])
 
     def label_sheet(self, wanted: bool = True) -> None:
         """Have every row labelled, into the file `output`. False stops, and keeps what is done."""
         if wanted and not self.project.setup.is_ready:
             raise HandfulError("Choose the column and the classes first.")
+        if wanted:
+            self._open()  # the file may have been edited
         self._change(labelling=wanted)
 
     @property
     def output(self) -> Path | None:
         """The labelled sheet, once there is one."""
-        done = self.project.setup.labelled and self.worker.table and self.worker.output.exists()
-        return self.worker.output if done else None
+        table = self.project.setup.labelled and self.worker.table
+        path = labelling.output_in(self.project.folder, table) if table else None
+        return path if path and path.exists() else None
 
     def export_labels(self, path: PathLike) -> None:
         """Write the person's labels as a table for `--examples`."""
@@ -322,7 +328,7 @@ class Session:
         try:
             self.worker.table = table = read_table(self.source, self._layout, self._columns)
         except HandfulError as error:
-            self.problem = str(error)
+            self.worker.table, self.problem = None, str(error)
             return
         self.problem = None
         is_new = not self.project.setup.columns and not self.scheme.entries

@@ -62,8 +62,8 @@ class Sheet:
     """Any thread may call it, and a slow search holds up no other call."""
 
     def __init__(self, table: Table, fields: Fields, folder: Path, progress: Progress) -> None:
-        self.table, self.fields = table, fields
-        source = [table.stamp, repr(table.file.layout), list(fields.columns.values()), _SCHEMA]
+        self.table, self.fields, self.columns = table, fields, list(fields.columns.values())
+        source = [table.stamp, repr(table.file.layout), self.columns, _SCHEMA]
         self._path = folder / f"rows-{digest(source)[:16]}.sqlite"
         if not self._path.exists():
             for old in folder.glob("rows-*"):
@@ -130,7 +130,7 @@ class Sheet:
         ]
 
     def remember(
-        self, model: str, classes: Iterable[str], guesses: Iterable[tuple[str, Guess, np.ndarray]]
+        self, model: str, classes: Iterable[str], guesses: Iterable[tuple[str, Guess, Any]]
     ) -> None:
         """Keep each key's guess and probabilities, as given by the classifier `model`."""
         source = _classes_key(classes), model
