@@ -42,10 +42,10 @@ class FewShotGenerator(ModelEstimator):
     Args:
         template: One example as text, with `{output}` (or `{label}`) last.
         alpha: The weight of the contrast. At 0 this is the model's own decoding.
-        temperature: 0 takes the likeliest token. More samples, seeded by the row.
+        temperature: 0 takes the likeliest token. Above 0 it samples, seeded by the row.
         max_new_tokens: Where an output is cut off, if it has not ended.
-        separator: Between demonstrations, and so what ends an output. By default, one more
-            newline in a row than any example's output has.
+        separator: Text between demonstrations, which also ends an output. By default, the
+            shortest run of newlines that no example's output contains.
 
     The other arguments are as for `FewShotClassifier`.
     """
@@ -170,7 +170,7 @@ class FewShotGenerator(ModelEstimator):
 
 
 class _OpenPrompter(Prompter):
-    """Asks for no particular answer, and leaves room for a long one."""
+    """A prompter for generation: it scores no label, and reserves `room` tokens for the output."""
 
     room = 0
 

@@ -19,7 +19,7 @@ def report_option(help: str) -> Callable[..., Any]:
 
 
 def check_report(report: str | None, sources: Sequence[Path]) -> Path | None:
-    """The page's path, if one was asked for. Refuses a result that would have nowhere to go."""
+    """The page's path, if one was asked for. Also refuses a closed stdout with no page."""
     check_paths(sources, report, "--report")
     page = None if report is None else Path(report)
     if page and page.suffix.lower() not in (".html", ".htm"):
@@ -36,7 +36,7 @@ def print_result(result: str | dict[str, Any]) -> None:
         return
     show(json.dumps(result))
     for note in result["notes"]:
-        say(f"Note: {note}")  # a person may never read the JSON
+        say(f"Note: {note}")  # on standard error too, since a program reads the JSON
 
 
 def write_report(page: Path, html: str) -> None:

@@ -22,8 +22,8 @@ class Calibration(Method):
     needs_answer_position = False
     learns_from_unlabelled = False
     needs_every_class = False  # whether `fit` needs an example of each
-    from_names = False  # whether it serves `other` with no examples, and several labels a row
-    prior_strength = 0.0  # the power with which the examples' class shares enter its odds
+    from_names = False  # whether it can use class names alone, as `other` and multi-label need
+    prior_strength = 0.0  # its odds grow with the examples' class shares, raised to this power
 
     def fit(self, scorer: Any, unlabelled: Sequence[Row]) -> None:
         """Freeze every statistic here, so that no row's answer depends on its neighbours."""
@@ -36,7 +36,7 @@ class Calibration(Method):
         raise NotImplementedError
 
     def held_out(self) -> dict[int, np.ndarray]:
-        """Examples' logits from fits that lacked them, by index, if `fit` made any."""
+        """Cross-validated logits by example index, if `fit` cross-validated."""
         return {}
 
     def layers(self, layer_count: int) -> Sequence[int]:
@@ -51,7 +51,7 @@ class Calibration(Method):
         return ""
 
     def check(self, scoring: Any) -> None:
-        """Refuse a scoring that this cannot follow."""
+        """Refuse a scoring that this calibration cannot be combined with."""
         if self.needs_answer_position and scoring.label_first:
             raise HandfulError(
                 f"{type(self).__name__} reads the answer position, and channel scoring has none. "

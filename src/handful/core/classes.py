@@ -15,19 +15,20 @@ Classes = Sequence[Any] | Mapping[Any, str | None]  # names, or a description fo
 
 
 def described(classes: Classes | None, other: Any = None) -> dict[Any, str]:
-    """Each stated class with its description, which may be empty. `other` is not among them."""
+    """Each stated class with its description, which may be empty."""
     if classes is None:
         return {}
-    if isinstance(classes, str | bytes) or not np.iterable(classes):
+    if isinstance(classes, str | bytes) or hasattr(classes, "columns") or not np.iterable(classes):
         raise HandfulError(
             "classes takes a list of names, or a dict from each name to its description, "
             f"not {classes!r:.60}."
         )
     names = [plain(name) for name in classes]
     check_names(names)
-    check_count(
-        [name for name in names if name != other], "classes has", has_other=other is not None
-    )
+    if other is not None and other not in names:
+        check_names([*names, other])
+    without_other = [name for name in names if name != other]
+    check_count(without_other, "The list of classes has", has_other=other is not None)
     texts = classes.values() if isinstance(classes, Mapping) else [None] * len(names)
     return {name: " ".join(as_text(text).split()) for name, text in zip(names, texts, strict=True)}
 
@@ -44,15 +45,15 @@ def check_names(names: Sequence[Any]) -> None:
         seen[key] = name
 
 
-def check_count(classes: Sequence[Any], who_has: str, has_other: bool = False) -> None:
+def check_count(classes: Sequence[Any], subject: str, has_other: bool = False) -> None:
     if len(classes) + has_other < 2:
         found = f"only one class, {listing(classes)}" if classes else "no class"
         raise HandfulError(
-            f"{who_has} {found}. Add another, or a class for the rest with other= (--other)."
+            f"{subject} {found}. Add another, or a class for the rest with other= (--other)."
         )
     if len(classes) > MAX_CLASSES:
         raise HandfulError(
-            f"{who_has} {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. "
+            f"{subject} {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. "
             "Check that the labels come from the right column."
         )
 

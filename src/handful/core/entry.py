@@ -1,4 +1,4 @@
-"""A line in a table of classes that are imported only when they are used."""
+"""An entry of a registry. It names a class, which is imported only when it is used."""
 
 import importlib
 from typing import Any, NamedTuple

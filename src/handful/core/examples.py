@@ -36,9 +36,8 @@ class Pool:
             self._copies.setdefault(duplicate_key(row), []).append(index)
         self.by_class: list[list[int]] = [[] for _ in range(self.class_count)]
         several = self.labels.ndim == 2
-        for index, label in (
-            np.argwhere(self.labels).tolist() if several else enumerate(self.labels)
-        ):
+        pairs = np.argwhere(self.labels).tolist() if several else enumerate(self.labels)
+        for index, label in pairs:
             self.by_class[label].append(index)
 
     def __len__(self) -> int:
@@ -55,12 +54,10 @@ class Pool:
 
     @property
     def shares(self) -> np.ndarray:
-        """Equal, if there are no examples."""
-        return (
-            self.counts / len(self)
-            if self.rows
-            else np.full(self.class_count, 1 / self.class_count)
-        )
+        """Each class's share of the examples. With no examples, the shares are equal."""
+        if not self.rows:
+            return np.full(self.class_count, 1 / self.class_count)
+        return self.counts / len(self)
 
     def take(self, examples: Sequence[int]) -> "Pool":
         return Pool([self.rows[i] for i in examples], self.labels[list(examples)], self.class_count)
@@ -82,6 +79,5 @@ class Pool:
         classes = [rng.sample(members, len(members)) for members in self.by_class]
         rng.shuffle(classes)
         order = [i for turn in zip_longest(*classes) for i in turn if i is not None]
-        return list(
-            dict.fromkeys([*order, *range(len(self))])
-        )  # it may have several labels, or none
+        # An example with several labels is in `order` twice, and one with none is not in it.
+        return list(dict.fromkeys([*order, *range(len(self))]))

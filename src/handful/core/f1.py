@@ -1,4 +1,4 @@
-"""The one macro-F1."""
+"""Macro-F1, shared by `eval` and `bench`."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ import numpy as np
 def macro_f1(hits: np.ndarray, mentions: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """The mean F1 of the `counted` classes, which lie along the last axis of each array.
 
-    `mentions` are the rows that have a class plus the rows that were given it.
+    For each class, `hits` counts true positives, and `mentions` true plus predicted rows.
     """
     f1 = np.divide(2 * hits, mentions, out=np.zeros(hits.shape), where=counted)
     mean: np.ndarray = f1.sum(axis=-1) / counted.sum(axis=-1)

@@ -13,7 +13,7 @@ from handful.core.rows import Row
 
 
 def seeded(*parts: object) -> random.Random:
-    """A generator that these parts decide."""
+    """A random generator seeded by these values."""
     return random.Random(hashlib.sha256(ascii(parts).encode()).digest())
 
 
@@ -22,7 +22,7 @@ def digest(value: Any) -> str:
 
 
 def row_key(source: str, row: Row) -> bytes:
-    """The key of what `source` made of a row. Two sources never share one."""
+    """The key under which a result for this row is stored. `source` names what computed it."""
     content = json.dumps([source, sorted(row.items())])
     return hashlib.blake2b(content.encode(), digest_size=16).digest()
 

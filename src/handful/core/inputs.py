@@ -113,4 +113,4 @@ def _as_row(item: Any, fields: Sequence[str], where: str) -> Row:
         raise HandfulError(
             f"{where} lacks the field {listing(absent)}. It has: {listing(list(values))}."
         )
-    return {field: as_text(values[field]) for field in fields}
+    return {field: as_text(plain(values[field])) for field in fields}

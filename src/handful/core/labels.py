@@ -18,7 +18,7 @@ class Labels:
     descriptions: Sequence[str] = ()  # one for each class, or none at all
     kind: Kind = "single"
     other: int | None = None  # the class of rows that fit no other
-    weights: Sequence[float] = ()  # by which each class's odds are multiplied, if any are
+    weights: Sequence[float] = ()  # class weights, which multiply the odds; empty for none
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -53,13 +53,13 @@ def choose(probabilities: Any, kind: Kind = "single") -> np.ndarray:
 
 
 def class_array(classes: Sequence[Any]) -> np.ndarray:
-    # NumPy would turn 1 and "a" into two strings, and its own strings are not quite str.
+    # Use objects, or NumPy would turn 1 and "a" into two strings of its own type, np.str_.
     numbers = {type(label) for label in classes} in ({int}, {bool}, {float})
     return np.array(classes, dtype=None if numbers else object)
 
 
 def confidence(probabilities: Any, kind: Kind = "single") -> np.ndarray:
-    """[..., classes] -> the probability that `choose` is right; with several labels, about all."""
+    """[..., classes] -> the probability that `choose` is right about every class."""
     p = np.asarray(probabilities)
     found: np.ndarray = np.maximum(p, 1 - p).prod(axis=-1) if kind == "multi" else p.max(axis=-1)
     return found

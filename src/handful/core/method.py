@@ -40,12 +40,12 @@ class Method(BaseEstimator):
         return {k: v for k, v in vars(self).items() if k.endswith("_") and not k.startswith("_")}
 
     def restore(self, learned: Mapping[str, Any]) -> None:
-        """Take back what `learned` gave. Override both to rename an attribute."""
+        """Set the attributes that `learned` returned. Override both to rename an attribute."""
         for name, value in learned.items():
             setattr(self, name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if not k.startswith("_")}  # those are caches
+        return {k: v for k, v in vars(self).items() if not k.startswith("_")}  # leave out caches
 
     def _check_number(self, option: str, least: float = 0, whole: bool = False) -> None:
         check_number(f"{type(self).__name__}'s {option}", getattr(self, option), least, whole)

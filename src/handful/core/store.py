@@ -18,7 +18,7 @@ def connect(path: str | Path | None, *, exclusive: bool = False) -> sqlite3.Conn
         Path(path).parent.mkdir(parents=True, exist_ok=True)
     db = sqlite3.connect(path or "", timeout=120, check_same_thread=False)
     try:
-        if exclusive:  # such a log needs no shared memory, so it works on network file systems too
+        if exclusive:  # WAL then needs no shared memory, so it works on network file systems too
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
             db.execute("PRAGMA journal_mode = WAL")
             db.execute("PRAGMA synchronous = NORMAL")

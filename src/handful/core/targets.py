@@ -1,6 +1,6 @@
 """Reading the labels that callers pass: which classes there are, and which each example has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,53 +29,55 @@ def single_targets(
 ) -> Targets:
     """One label an example. Classes are sorted, unless they are ordered."""
     labels, notices = _values(y, count), []
-    names = dict(enumerate(getattr(getattr(y, "features", None), "names", ())))  # a ClassLabel
+    names = _schema_names(y)
     kept = [i for i, label in enumerate(labels) if not (names and label == NO_LABEL)]
     if len(kept) < count:
         notices.append(f"Skipped {count - len(kept):,} examples whose label is -1, meaning none.")
     found = in_order({labels[i] for i in kept})
     order = _categories(y) if not stated else []
-    if stated and _are_codes(found, [*stated, *_extra(other, stated)]):
-        names = names or dict(enumerate(in_order([*stated, *_extra(other, stated)])))
-        code_of = {name: code for code, name in names.items()}
-        stated, other = [code_of.get(name, name) for name in stated], code_of.get(other)
+    if stated and not names and _are_codes(found, every := [*stated, *_unlisted(other, stated)]):
+        names = dict(enumerate(in_order(every)))
+        notices += _check_codes(y, found, every)
+    *stated, other = _as_codes([*stated, other], names)
     if ordered and not (stated or order) and any(isinstance(c, str) and c != other for c in found):
         raise HandfulError("ordered needs the order. List the classes from lowest to highest.")
     classes = [c for c in stated or order or found if c != other]
     check_count(classes, "The examples have", has_other=other is not None)
-    classes += _extra(other, classes)
+    classes += _unlisted(other, classes)
     kind: Kind = "ordered" if ordered or order else "single"
     classes = classes if kind == "ordered" else in_order(classes)
     index = _Index(classes)
     targets = np.array([index.of(labels[i], i) for i in kept], dtype=int)
-    notices += [] if stated or names else _doubts(found)
+    notices += [] if stated or names else _notices_on_numbers(found)
     return Targets(classes, kind, targets, kept, names, notices)
 
 
 def multi_targets(y: Any, count: int, stated: Sequence[Any] = ()) -> Targets:
     """Any number of labels an example: a list each, or a table of 0 and 1. Classes keep their
     stated order, or that of the table's columns."""
-    sets, stated = as_label_sets(y, count, stated)
+    names = _schema_names(y)
+    sets, stated = as_label_sets(y, count, _as_codes(stated, names))
     classes = list(stated) or in_order({label for labels in sets for label in labels})
     check_count(classes, "The examples have")
     index, targets = _Index(classes), np.zeros((count, len(classes)), dtype=int)
     for i, labels in enumerate(sets):
         targets[i, [index.of(label, i) for label in labels]] = 1
-    return Targets(classes, "multi", targets, list(range(count)))
+    return Targets(classes, "multi", targets, list(range(count)), names)
 
 
 def as_label_sets(
     y: Any, count: int, stated: Sequence[Any] = (), what: str = "Example"
 ) -> tuple[list[list[Any]], Sequence[Any]]:
     """Each row's labels as a list, and the classes that are stated or that head the columns."""
-    items = _per_example(y, count, lambda: as_items(y, "y") if hasattr(y, "columns") else list(y))
-    items = [item.as_py() if hasattr(item, "as_py") else item for item in items]
-    if _is_indicator(items, stated):
-        columns = list(items[0]) if isinstance(items[0], Mapping) else list(stated)
-        rows = [list(r.values()) if isinstance(r, Mapping) else list(r) for r in items]
-        columns = columns or list(range(len(rows[0])))
-        items = [[c for c, on in zip(columns, row, strict=True) if on] for row in rows]
-        stated = stated or columns
+    y = y.toarray() if hasattr(y, "toarray") else y  # a sparse matrix
+    is_table = hasattr(y, "columns") or isinstance(y, Mapping)
+    items = _per_example(y, count, lambda: as_items(y, "y") if is_table else map(plain, y))
+    items = list(map(_only_cell, items)) if is_table else items
+    if not _schema_names(y) and _is_indicator(items, stated):
+        columns = list(stated or range(len(items[0])))
+        rows = [r if isinstance(r, Mapping) else dict(zip(columns, r, strict=True)) for r in items]
+        items = [_marked(row, f"{what} {i} (by index, from 0)") for i, row in enumerate(rows)]
+        stated = stated or list(dict.fromkeys(column for row in rows for column in row))
     for i, item in enumerate(items):
         if isinstance(item, str | bytes | Mapping) or not np.iterable(item):
             raise HandfulError(
@@ -108,10 +110,10 @@ class _Index:
         return position
 
 
-def _per_example(y: Any, count: int, read: Any) -> list[Any]:
+def _per_example(y: Any, count: int, read: Callable[[], Iterable[Any]]) -> list[Any]:
     if y is None and not count:
         return []
-    if y is None or isinstance(y, str) or not np.iterable(y):
+    if y is None or isinstance(y, str) or not (np.iterable(y) or hasattr(y, "columns")):
         raise HandfulError("y must be a list of labels, one for each example.")
     if len(items := list(read())) != count:
         raise HandfulError(f"There are {count} examples but {len(items)} labels.")
@@ -119,8 +121,7 @@ def _per_example(y: Any, count: int, read: Any) -> list[Any]:
 
 
 def _values(y: Any, count: int) -> list[Any]:
-    items = _per_example(y, count, lambda: as_items(y, "y"))
-    labels = [next(iter(x.values())) if isinstance(x, dict) and len(x) == 1 else x for x in items]
+    labels = list(map(_only_cell, _per_example(y, count, lambda: as_items(y, "y"))))
     if missing := [i for i, label in enumerate(labels) if not as_text(label).strip()]:
         raise HandfulError(f"Example {listing(missing)} (by index, from 0) has no label.")
     for label in labels:
@@ -132,12 +133,29 @@ def _values(y: Any, count: int) -> list[Any]:
     return labels
 
 
-def _extra(other: Any, classes: Sequence[Any]) -> list[Any]:
+def _only_cell(item: Any) -> Any:
+    """The value in a row of a table that has one column."""
+    return plain(*item.values()) if isinstance(item, dict) and len(item) == 1 else item
+
+
+def _schema_names(y: Any) -> dict[Any, Any]:
+    """What the codes mean in a Hugging Face column of `ClassLabel`, or of lists of them."""
+    features = getattr(y, "features", None)
+    return dict(enumerate(getattr(getattr(features, "feature", features), "names", ())))
+
+
+def _as_codes(classes: Sequence[Any], names: Mapping[Any, Any]) -> list[Any]:
+    code_of = {name: code for code, name in names.items()}
+    return [code_of.get(name, name) for name in classes]
+
+
+def _unlisted(other: Any, classes: Sequence[Any]) -> list[Any]:
+    """The class `other`, if there is one and `classes` lacks it."""
     return [] if other is None or other in classes else [other]
 
 
 def _categories(y: Any) -> list[Any]:
-    """Those of an ordered pandas Categorical."""
+    """The categories of an ordered pandas Categorical, lowest first."""
     dtype = getattr(y, "dtype", None)
     return list(dtype.categories.tolist()) if getattr(dtype, "ordered", False) and dtype else []
 
@@ -148,19 +166,50 @@ def _are_codes(found: Sequence[Any], classes: Sequence[Any]) -> bool:
     return named and bool(found) and all(type(c) is int and 0 <= c < len(classes) for c in found)
 
 
+def _check_codes(y: Any, found: Sequence[int], classes: list[Any]) -> list[str]:
+    """A person would count the classes as listed. The wrappers, which pass arrays, sort them."""
+    ranked = in_order(classes)
+    if classes != ranked and not isinstance(y, np.ndarray):
+        raise HandfulError(
+            "The labels are numbers and the classes are names, so it is unclear which is which. "
+            "Pass the names as the labels, or map each number to its name with label_words."
+        )
+    if classes == ranked and len(found) == len(classes):
+        return []
+    return [
+        "The labels are taken as positions among the sorted classes, as scikit-learn's wrappers "
+        f"pass them: {listing([f'{code} is {ranked[code]!r}' for code in found])}. If that is "
+        "wrong, pass the names as the labels."
+    ]
+
+
 def _is_indicator(items: list[Any], stated: Sequence[Any]) -> bool:
     """Whether these are rows of 0 and 1, a column a class, and not lists of labels."""
-    rows = [list(item.values()) if isinstance(item, Mapping) else item for item in items]
-    if not rows or any(isinstance(row, str) or not hasattr(row, "__len__") for row in rows):
+    if items and all(isinstance(item, Mapping) for item in items):
+        return True
+    if any(isinstance(row, str | Set | Mapping) or not hasattr(row, "__len__") for row in items):
         return False
-    widths = set(map(len, rows))
-    fits = isinstance(items[0], Mapping) or not stated or widths == {len(stated)}
-    return (
-        len(widths) == 1 and min(widths) > 1 and fits and all(v in (0, 1) for r in rows for v in r)
-    )
+    widths = set(map(len, items))
+    if len(widths) != 1 or min(widths) < 2 or not all(_is_mark(v) for r in items for v in r):
+        return False
+    fits = not stated or widths == {len(stated)}
+    if not fits and not {0, 1} <= set(stated):
+        raise HandfulError(f"y has {min(widths)} columns, but there are {len(stated)} classes.")
+    return fits
 
 
-def _doubts(classes: Sequence[Any]) -> list[str]:
+def _is_mark(value: Any) -> bool:
+    return isinstance(value := plain(value), int | float) and value in (0, 1)
+
+
+def _marked(row: Mapping[Any, Any], place: str) -> list[Any]:
+    for column, value in row.items():
+        if not _is_mark(value):
+            raise HandfulError(f"{place} has {value!r:.60} for {column!r}. Give 0 or 1.")
+    return [column for column, value in row.items() if plain(value)]
+
+
+def _notices_on_numbers(classes: Sequence[Any]) -> list[str]:
     if len(classes) > 3 and list(classes) == list(range(NO_LABEL, len(classes) - 1)):
         return [
             "The label -1 is taken as a class. If it means no label, pass those rows as unlabelled."

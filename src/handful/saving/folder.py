@@ -95,8 +95,8 @@ def _arrays_name(body: dict[str, Any]) -> str:
 
 
 def _write(folder: Path, files: dict[str, bytes]) -> None:
-    """One rename makes the change: of the folder if it is new, or else of the manifest, which
-    comes last and names its arrays by their hash. Other files in the folder are left alone."""
+    """Save atomically. A new folder is renamed into place. In an existing one the manifest is
+    replaced last, and names its arrays by their hash. Other files there are left alone."""
     if not folder.exists():
         with atomic.writing(folder) as draft:
             draft.mkdir()

@@ -24,7 +24,7 @@ class SavedModel:
     name: str
     revision: str | None
     checksum: str
-    dtype: str | None  # None leaves it to the device
+    dtype: str | None  # None means the device's default
     backend: str | None  # its name in the table of back ends
     identity: Identity  # empty in format 1
 
@@ -54,13 +54,13 @@ def encoders_of(pipeline: Pipeline) -> dict[str, SavedEncoder]:
 
 
 def fingerprint(pipeline: Pipeline) -> str:
-    """From what went into `fit`, since what comes out differs in its last bits between runs."""
+    """A hash of the inputs of `fit`. Its results are not hashed, as their rounding varies."""
     encoders = [encoder.identity for encoder in encoders_of(pipeline).values()]
     return digest([version1_fingerprint(pipeline), model_of(pipeline).identity, encoders])[:32]
 
 
 def version1_fingerprint(pipeline: Pipeline) -> str:
-    """The one in checkpoints of format 1. Of the models, it knows only the main one's weights."""
+    """The fingerprint in checkpoints of format 1. It leaves out the tokenizer and encoders."""
     return digest([recipe(pipeline.fitted), pipeline.backend.checksum, pipeline.backend.dtype])[:32]
 
 

@@ -23,9 +23,9 @@ def recipe(fitted: Fitted) -> dict[str, Any]:
     """What went into `fit`.
 
     Fingerprints hash this, so whatever release 0.1.0 did not have is left out while it has its
-    default. A new setting or option then costs no unfinished job its answers.
+    default. Adding a setting or option then does not make unfinished jobs start over.
     """
-    settings, labels = _stated(fitted.settings), _stated(fitted.labels)
+    settings, labels = _without_defaults(fitted.settings), _without_defaults(fitted.labels)
     words = {"template": settings.pop("template"), "words": labels.pop("words")}
     shown = fitted.demonstrations
     return {
@@ -73,7 +73,7 @@ def decode(body: dict[str, Any], arrays: Arrays, revisions: dict[str, str | None
     return Fitted(Settings(**settings), labels, pool, Axes(**methods), shown, revisions)
 
 
-def _stated(value: Any) -> dict[str, Any]:
+def _without_defaults(value: Any) -> dict[str, Any]:
     """A dataclass's fields, without those that have their default."""
     found = ((f.name, getattr(value, f.name), f.default) for f in fields(value))
     return {name: given for name, given, default in found if default is MISSING or given != default}

@@ -1,4 +1,4 @@
-"""What format 1 left unsaid. These values are those of release 0.1.0, and must never change."""
+"""Values that format 1 did not store. They are those of release 0.1.0, and must never change."""
 
 from typing import Any
 

@@ -92,7 +92,7 @@ def _calculated(table: Table, name: str) -> str:
 
 
 def _guess_text(table: Table, own_name: str, label: str | None) -> str:
-    """Text is varied sentences. In the field's own column, or the only one, any words will do."""
+    """The column of varied sentences. The field's own column, or the only one, needs only words."""
     values, own = _values(table, without={label}), find_column(table, own_name)
     variety = {n: len(set(v)) for n, v in values.items() if 2 * sum(map(is_sentence, v)) > len(v)}
     most = max(variety.values(), default=0)
@@ -104,7 +104,7 @@ def _guess_text(table: Table, own_name: str, label: str | None) -> str:
 
 
 def _guess_label(table: Table, text: Iterable[str]) -> str:
-    """Labels repeat. Under a familiar name one repeat will do, and `label` needs none."""
+    """The column whose values repeat. A familiar name needs only one repeat, and `label` none."""
     taken = {*filter(is_never_label, table.columns), *(find_column(table, name) for name in text)}
     values = _values(table, without=taken)
     named = _by_name(table, values, "label", LABEL_NAMES)

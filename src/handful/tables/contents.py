@@ -1,4 +1,4 @@
-"""What a cell looks like. The guesses about headers, columns and sheets all use these tests."""
+"""What a cell looks like. The guesses about headers, columns and sheets all use these checks."""
 
 import re
 from typing import Any

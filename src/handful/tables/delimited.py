@@ -104,7 +104,7 @@ def _try(file: File, dialect: Dialect) -> Reading:
 
 
 def _check_quotes(file: File, dialect: Dialect) -> tuple[Dialect, list[str]]:
-    """If quotation marks do not pair up, or join rows, TSV is read as unquoted. CSV is not."""
+    """If quotation marks do not pair up, or join rows, read TSV (not CSV) as unquoted."""
     quoted = dialect.delimiter != "\t" or file.layout.format == "csv"
     fallback = replace(dialect, quoted=quoted)
     try:

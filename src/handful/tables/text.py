@@ -37,8 +37,8 @@ def encoding_notes(file: File, encoding: str) -> list[str]:
 def _past_ascii(path: Path) -> bytes:
     """The bytes from the first block that is not ASCII, since ASCII fits nearly any encoding."""
     with path.open("rb") as stream:
-        blocks: Iterator[bytes] = iter(partial(stream.read, _BLOCK), b"")
-        return b"".join(islice(dropwhile(lambda block: block.isascii(), blocks), _BLOCKS))
+        blocks = dropwhile(bytes.isascii, iter(partial(stream.read, _BLOCK), b""))
+        return b"".join(islice(blocks, _BLOCKS))
 
 
 def has_byte_order_mark(path: Path) -> bool:

@@ -44,7 +44,7 @@ def _read(checkpoint: Path) -> dict[str, Tensor]:
 
 
 def _mismatches(model: Any, weights: dict[str, Tensor]) -> list[str]:
-    """A tied head may be absent. Any other weight left out would silently stay the base's."""
+    """Weights that are missing or of another shape. Only a tied output layer may be missing."""
     shapes = {name: weight.shape for name, weight in model.state_dict().items()}
     absent = [name for name, _ in model.named_parameters() if name not in weights]
     return absent + [name for name, weight in weights.items() if shapes.get(name) != weight.shape]

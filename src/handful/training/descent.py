@@ -19,7 +19,7 @@ def descend(
     learning_rate: float,
     seed: int,
 ) -> list[float]:
-    """Train with AdamW, at a rate that rises and then falls linearly. Gives each step's loss.
+    """Train with AdamW, at a rate that rises and then falls linearly. Returns each step's loss.
 
     A step's loss is the sum of `losses(step)`, whose parts are held in memory one at a time.
     """

@@ -57,9 +57,9 @@ class Episodes:
         template = Template(task.template or Template.default(tuple(task.rows[0])).text)
         self.pool = Pool(inputs.as_rows(task.rows, template.fields, "Example"), labels)
         self.shots = recipe.shots
-        reader = SimpleNamespace(tokenizer=tokenizer, window=window)
+        model = SimpleNamespace(tokenizer=tokenizer, window=window)
         words = label_words(classes.tolist(), task.words)
-        self.prompter = Prompter(reader, template.text, words, label_first=recipe.channel)
+        self.prompter = Prompter(model, template.text, words, label_first=recipe.channel)
 
     def draw(self, rng: random.Random) -> Request:
         pool, words = self.pool, self.prompter.words
@@ -86,7 +86,7 @@ def train(
     device: str | None = None,
     after_step: Callable[[], object] = lambda: None,
 ) -> list[float]:
-    """Meta-train `base`, write it to `output` as an ordinary model, and give each step's loss."""
+    """Meta-train `base`, write it to `output` as an ordinary model, and return each step's loss."""
     if not tasks:
         raise HandfulError("There is no task to train on. Give files of examples, or --task.")
     with folders.new_folder(output) as folder:
