@@ -44,6 +44,12 @@ def draw(labelled: Labelled, counts: int | dict[str, int], seed: int) -> Labelle
     return [texts[i] for i in chosen], [labels[i] for i in chosen]
 
 
+def draw_rows(labelled: Labelled, count: int, seed: int) -> Labelled:
+    """So many examples in all, whatever their classes."""
+    chosen = random.Random(seed).sample(range(len(labelled[0])), count)
+    return [labelled[0][i] for i in chosen], [labelled[1][i] for i in chosen]
+
+
 def markdown(header: list[str], rows: Iterable[list[str]]) -> str:
     """A table whose first column is names and whose others are figures."""
     lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
