@@ -38,6 +38,11 @@ class Evidence:
         return assign_folds(self.examples)
 
     @property
+    def rows_a_class(self) -> float:
+        """Of the unlabelled ones."""
+        return len(self.unlabelled) / len(self.labels)
+
+    @property
     def possible(self) -> np.ndarray:
         """[classes]: all but an `other` that has no examples, which the signals know nothing of."""
         return np.asarray((np.arange(len(self.labels)) != self.labels.other) | (self.counts > 0))

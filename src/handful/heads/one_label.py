@@ -5,7 +5,7 @@ import numpy as np
 from handful.heads import ridge, stacking
 from handful.heads.evidence import Combination, Constants, Evidence, Trained
 from handful.heads.self_training import from_unlabelled
-from handful.heads.signals import SIGNALS, Centred, Linear, Probe
+from handful.heads.signals import SIGNALS, Linear, Probe
 
 NEVER = 1e-9  # the share of a class that no signal can find
 
@@ -14,12 +14,16 @@ def join(
     signals: dict[str, Trained], evidence: Evidence, constants: Constants
 ) -> tuple[dict[str, Trained], Combination]:
     signals = _recentred(signals, evidence, constants)
-    combination = _stacked(signals, evidence, constants)
     if len(evidence.unlabelled) < constants["least_unlabelled"]:
-        return signals, combination
+        return signals, _stacked(signals, evidence, constants)
     blocks = evidence.unlabelled.blocks
     names = [n for n, kind in SIGNALS.items() if kind.form is Linear and kind.block in blocks]
-    first = combination([trained.unlabelled for trained in signals.values()])
+    usual = Combination(
+        _usual(list(signals), evidence, constants),
+        _neighbours(evidence, constants),
+        np.log(_shares(evidence, constants)),
+    )
+    first = usual([trained.unlabelled for trained in signals.values()])
     weights = dict(zip(names, _usual(names, evidence, constants), strict=True))
     more = from_unlabelled(evidence, first, weights, constants)
     signals = signals | _recentred(more, evidence, constants)
@@ -59,13 +63,19 @@ def _recentred(
 
 
 def _stacked(signals: dict[str, Trained], evidence: Evidence, constants: Constants) -> Combination:
-    shares = np.where(evidence.possible, (evidence.counts + 1.0) ** constants["prior_power"], NEVER)
-    shares /= shares.sum()
+    shares = _shares(evidence, constants)
     held, alike = evidence.folds >= 0, _neighbours(evidence, constants)
     unseen = np.array([trained.unseen[held] @ alike for trained in signals.values()])
     usual = _usual(list(signals), evidence, constants)
     weights, mixing = stacking.fit(unseen, evidence.examples.labels[held], usual, shares)
     return Combination(weights, alike @ (np.eye(len(shares)) + mixing), np.log(shares))
+
+
+def _shares(evidence: Evidence, constants: Constants) -> np.ndarray:
+    """The prior. It is flatter than the examples' shares, so that a rare class is still found."""
+    counts = evidence.counts + constants["prior_count"]
+    shares = np.where(evidence.possible, counts ** constants["prior_power"], NEVER)
+    return np.asarray(shares / shares.sum())
 
 
 def _neighbours(evidence: Evidence, constants: Constants) -> np.ndarray:
@@ -85,5 +95,8 @@ def _usual(names: list[str], evidence: Evidence, constants: Constants) -> np.nda
     each = np.sqrt(evidence.counts[evidence.possible]).mean() ** 2  # examples a class, roughly
     taught = each / (each + constants["fading"])
     weights = [np.interp(taught, [0, 1], constants["weights"][name]) for name in names]
-    powers = [constants["class_power"][SIGNALS[name].form is Centred] for name in names]
-    return np.asarray(weights * classes ** np.array(powers))
+    powers = [constants["class_power"][SIGNALS[name].form is not Probe] for name in names]
+    # Among many classes, the unlabelled rows hold too few of each to show where it lies.
+    enough = evidence.rows_a_class / (evidence.rows_a_class + constants["rows_a_class"])
+    trust = [enough if SIGNALS[name].form is Linear else 1.0 for name in names]
+    return np.asarray(np.multiply(weights, trust) * classes ** np.array(powers))

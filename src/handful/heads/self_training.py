@@ -18,30 +18,34 @@ def from_unlabelled(
     evidence: Evidence, first: np.ndarray, weights: Mapping[str, float], constants: Constants
 ) -> dict[str, Trained]:
     """The signals named in `weights`. `first` are logits, as in `Trained.unlabelled`."""
-    smoothers = {n: _Smoother(evidence, SIGNALS[n].block, constants["smoothing"]) for n in weights}
-    guesses = softmax(first, axis=2)
+    penalty = constants["smoothing"] * evidence.rows_a_class
+    smoothers = {name: _Smoother(evidence, SIGNALS[name].block, penalty) for name in weights}
+    sharp = constants["guess_sharpness"]
+    guesses = softmax(sharp * first, axis=2)
     for _ in range(constants["rounds"] - 1):
-        more = sum(
-            weights[name] * smoother.smoothed(guesses) for name, smoother in smoothers.items()
-        )
-        guesses = softmax(first + more, axis=2)
+        more = sum(weights[name] * one.smoothed(guesses) for name, one in smoothers.items())
+        guesses = softmax(sharp * (first + more), axis=2)
     return {name: smoother.trained(guesses) for name, smoother in smoothers.items()}
 
 
 class _Smoother:
+    """Guesses are [folds + 1, rows, classes], as in `Trained.unlabelled`."""
+
     def __init__(self, evidence: Evidence, block: str, penalty: float) -> None:
         self._evidence, self._block = evidence, block
         x = evidence.unlabelled[block][:, :1]
         self._scaling = ridge.standardiser(x, np.zeros(len(x), dtype=int))
         self._rows = ridge.directions(x, self._scaling)[:, 0]
-        self._gram = self._rows @ self._rows.T
-        self._inverse = np.linalg.inv(self._gram + penalty * np.eye(len(x)))
+        self._inverse = np.linalg.inv(self._rows @ self._rows.T + penalty * np.eye(len(x)))
+        self._hat = np.eye(len(x)) - penalty * self._inverse
 
     def smoothed(self, guesses: np.ndarray) -> np.ndarray:
-        return np.asarray(self._gram @ self._dual(guesses))
+        fitted = self._hat @ _centred(guesses)
+        return np.asarray(fitted / _spread(fitted))
 
     def trained(self, guesses: np.ndarray) -> Trained:
-        evidence, dual = self._evidence, self._dual(guesses)
+        evidence, fitted = self._evidence, self._hat @ _centred(guesses)
+        dual = self._inverse @ _centred(guesses) / _spread(fitted)
         directions = (dual[-1].T @ self._rows)[:, None].astype(np.float32)
         unseen = np.zeros((len(evidence.examples), guesses.shape[2]))
         if len(unseen):
@@ -49,9 +53,13 @@ class _Smoother:
             by_fold = x @ self._rows.T @ dual
             unseen = by_fold[evidence.folds, np.arange(len(x))]
         signal = Linear(self._scaling, directions, np.zeros(guesses.shape[2]))
-        return Trained(signal, unseen, self._gram @ dual)
+        return Trained(signal, unseen, fitted / _spread(fitted))
 
-    def _dual(self, guesses: np.ndarray) -> np.ndarray:
-        """Scaled so that the smoothed guesses have a spread of 1, unless they hardly vary."""
-        dual = self._inverse @ (guesses - guesses.mean(axis=1, keepdims=True))
-        return np.asarray(dual / ((self._gram @ dual).std(axis=(1, 2), keepdims=True) + 1e-3))
+
+def _centred(guesses: np.ndarray) -> np.ndarray:
+    return np.asarray(guesses - guesses.mean(axis=1, keepdims=True))
+
+
+def _spread(fitted: np.ndarray) -> np.ndarray:
+    """The floor keeps guesses that hardly vary from being magnified."""
+    return np.asarray(fitted.std(axis=(1, 2), keepdims=True) + 1e-3)
