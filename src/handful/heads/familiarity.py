@@ -31,9 +31,12 @@ def fit(evidence: Evidence, names: np.ndarray, constants: Constants) -> Familiar
     likeness[range(len(x)), labels] = (x * _unit(sums[labels] - x)).sum(axis=1)
     kept = np.arange(len(names)) != other
     nearest = likeness[:, kept].max(axis=1)
-    # With few examples, the mean and the spread lean on those of rows against names alone.
-    prior = own["prior_rows"]
-    mean = (nearest.sum() + own["name_likeness"]) / (len(x) + 1)
+    # With few examples, the mean leans on the unlabelled rows that fit a class best.
+    prior, usual = own["prior_rows"], own["name_likeness"]
+    if len(evidence.unlabelled) >= prior:
+        rows = evidence.unlabelled["embeddings"][:, 0]
+        usual = np.quantile((rows @ centres[kept].T).max(axis=1), own["fitting_quantile"])
+    mean = (nearest.sum() + usual) / (len(x) + 1)
     spread = np.sqrt(
         (np.square(nearest - mean).sum() + prior * own["spread"] ** 2) / (len(x) + prior)
     )

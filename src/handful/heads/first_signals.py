@@ -57,7 +57,8 @@ def _from_examples(block: str, evidence: Evidence, constants: Constants) -> Trai
     several = evidence.labels.kind == "multi"
     scaling = ridge.standardiser(x, np.zeros(len(x), dtype=int) if several else examples.labels)
     # Two classes are best split by a plane. Among many, near neighbours count for more.
-    sharpness = min(constants["sharpness_slope"] * np.log(classes), constants["max_sharpness"])
+    slope = constants["sharpness_slope"]
+    sharpness = min(slope * np.log(2 if several else classes), constants["max_sharpness"])
     probe = Probe(
         scaling,
         ridge.directions(x, scaling).astype(np.float32),

@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from handful.core.errors import HandfulError
 from handful.core.features import Features
-from handful.heads import familiarity, one_label, several_labels
+from handful.heads import familiarity, one_label, ordinal, several_labels
 from handful.heads.base import Head
 from handful.heads.evidence import Combination, Evidence
 from handful.heads.familiarity import Familiarity
@@ -43,25 +43,27 @@ CONSTANTS = {
     "prior_power": 0.6,
     "agreement": 0.4,
     "examples_noise": 2.0,
-    "ordered_width": 0.8,
+    # ordinal.py
+    "ordered_sharpness": 0.7,
     # self_training.py
     "least_unlabelled": 30,
     "rounds": 5,
     "smoothing": 0.15,
     "rows_a_class": 10,
     "guess_sharpness": 1.5,
-    # several_labels.py. "lean" is added to the log-odds, as F1 is best at a threshold under 1/2.
+    # several_labels.py
     "several": {
-        "weights": {"scores": 0.3, "names": 0.9, "states": 5.0, "embeddings": 5.0},
+        "weights": {"scores": 0.3, "names": 1.2, "states": 5.0, "embeddings": 5.0},
         "rate_prior": 20,
-        "lean": 0.7,
+        "usual_f1": 0.3,
     },
     # familiarity.py
     "other": {
         "name_likeness": 0.3,
+        "fitting_quantile": 0.75,
         "spread": 0.12,
         "prior_rows": 8,
-        "spreads": 1.8,
+        "spreads": 1.65,
         "floor": 0.4,
         "softness": 0.3,
     },
@@ -80,6 +82,7 @@ class GuidedHead(Head):
         """`blocks` are the names of those that the features have."""
         signals = first_signals(evidence, blocks, self.constants)
         self.other_, self.names_ = evidence.labels.other, evidence.names
+        self.ordered_ = evidence.labels.kind == "ordered"
         if not signals or (self.names_ is None and not evidence.possible.all()):
             raise HandfulError(
                 "Without examples, these classes can be told apart only with a sentence encoder. "
@@ -93,17 +96,27 @@ class GuidedHead(Head):
             self.familiarity_ = familiarity.fit(evidence, self.names_, self.constants)
         self.held_ = np.flatnonzero(evidence.folds >= 0)
         unseen = [trained.unseen[self.held_] for trained in signals.values()]
-        self.held_logits_ = self.combination_(unseen)
+        self.held_logits_ = self._in_order(self.combination_(unseen))
         spreads = [values.std() if values.size else 0.0 for values in unseen]
         self.influence_ = np.abs(self.combination_.weights) * spreads
 
     def logits(self, features: Features) -> np.ndarray:
         signals = self.signals_.items()
         logits = self.combination_([s(input_of(n, features, self.names_)) for n, s in signals])
+        logits = self._in_order(logits)
         if self.familiarity_ is not None and self.other_ is not None:
             strange = self.familiarity_.strangeness(features["embeddings"])
             rest = logsumexp(np.delete(logits, self.other_, axis=1), axis=1)
             logits[:, self.other_] = np.logaddexp(logits[:, self.other_], rest + strange)
+        return logits
+
+    def _in_order(self, logits: np.ndarray) -> np.ndarray:
+        if self.ordered_:
+            ranked, sharpness = (
+                np.arange(logits.shape[1]) != self.other_,
+                self.constants["ordered_sharpness"],
+            )
+            logits[:, ranked] = ordinal.about_the_median(logits[:, ranked], sharpness)
         return logits
 
     def describe(self) -> str:

@@ -20,7 +20,7 @@ def join(
     names = [n for n, kind in SIGNALS.items() if kind.form is Linear and kind.block in blocks]
     usual = Combination(
         _usual(list(signals), evidence, constants),
-        _neighbours(evidence, constants),
+        np.eye(len(evidence.labels)),
         np.log(_shares(evidence, constants)),
     )
     first = usual([trained.unlabelled for trained in signals.values()])
@@ -64,11 +64,11 @@ def _recentred(
 
 def _stacked(signals: dict[str, Trained], evidence: Evidence, constants: Constants) -> Combination:
     shares = _shares(evidence, constants)
-    held, alike = evidence.folds >= 0, _neighbours(evidence, constants)
-    unseen = np.array([trained.unseen[held] @ alike for trained in signals.values()])
+    held = evidence.folds >= 0
+    unseen = np.array([trained.unseen[held] for trained in signals.values()])
     usual = _usual(list(signals), evidence, constants)
     weights, mixing = stacking.fit(unseen, evidence.examples.labels[held], usual, shares)
-    return Combination(weights, alike @ (np.eye(len(shares)) + mixing), np.log(shares))
+    return Combination(weights, np.eye(len(shares)) + mixing, np.log(shares))
 
 
 def _shares(evidence: Evidence, constants: Constants) -> np.ndarray:
@@ -76,17 +76,6 @@ def _shares(evidence: Evidence, constants: Constants) -> np.ndarray:
     counts = evidence.counts + constants["prior_count"]
     shares = np.where(evidence.possible, counts ** constants["prior_power"], NEVER)
     return np.asarray(shares / shares.sum())
-
-
-def _neighbours(evidence: Evidence, constants: Constants) -> np.ndarray:
-    """[classes, classes]: how far evidence for one class counts for another."""
-    steps = np.arange(len(evidence.labels))
-    if evidence.labels.kind != "ordered":
-        return np.eye(len(steps))
-    ranked = steps != evidence.labels.other
-    near = np.exp(-np.square((steps[:, None] - steps) / constants["ordered_width"]) / 2)
-    near = np.where(np.outer(ranked, ranked), near, np.eye(len(steps)))
-    return np.asarray(near / near.sum(axis=0))
 
 
 def _usual(names: list[str], evidence: Evidence, constants: Constants) -> np.ndarray:

@@ -25,8 +25,12 @@ def join(
     columns += [np.broadcast_to(v, targets[held].shape) for v in (rates - logit(typical), 1.0)]
     usual = np.array([*(own["weights"][name] for name in signals), 1.0, logit(typical) - 1])
     x = np.stack(columns, axis=-1).reshape(-1, len(usual))
-    *weights, by_rate, constant = _logistic(x, targets[held].ravel(), usual)
-    intercepts = by_rate * (rates - logit(typical)) + constant + own["lean"]
+    y = targets[held].ravel()
+    *weights, by_rate, constant = found = _logistic(x, y, usual)
+    # F1 is highest at a threshold of half that F1 (Lipton et al. 2014). Move that point to 1/2.
+    seen = held.sum() / (held.sum() + own["rate_prior"])
+    threshold = (seen * _best_f1(x @ found, y) + (1 - seen) * own["usual_f1"]) / 2
+    intercepts = by_rate * (rates - logit(typical)) + constant - logit(threshold)
     return signals, Combination(np.array(weights), np.eye(classes), intercepts)
 
 
@@ -41,3 +45,9 @@ def _logistic(x: np.ndarray, y: np.ndarray, usual: np.ndarray) -> np.ndarray:
 
     found = minimize(loss, np.zeros(len(usual)), jac=True, method="L-BFGS-B", tol=1e-12)
     return np.asarray(usual + spread * found.x)
+
+
+def _best_f1(logits: np.ndarray, y: np.ndarray) -> float:
+    """Over all thresholds."""
+    right = np.cumsum(y[np.argsort(-logits)])
+    return float((2 * right / (np.arange(1, len(y) + 1) + y.sum())).max(initial=0))
