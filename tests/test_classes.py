@@ -66,7 +66,7 @@ def test_with_no_examples_the_confidence_is_said_to_be_a_guess(engine):
     ("settings", "y", "message"),
     [
         ({"classes": ["a", " "]}, None, "empty"),
-        ({"classes": ["a", "b", "a"]}, None, "twice"),
+        ({"classes": ["a", "b", "a"]}, None, "one name"),
         ({"classes": ["a"]}, None, "one class"),
         ({}, ["billing", "delivry"], "Example 1.*'delivry'.*'delivery'"),
         ({"classes": None}, None, "no examples"),

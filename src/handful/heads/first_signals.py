@@ -65,6 +65,7 @@ def _from_examples(block: str, evidence: Evidence, constants: Constants) -> Trai
         np.array(constants["block_weights"][: x.shape[1]]),
         np.array([sharpness]),
         *np.zeros((2, 0)),
+        untaught=((evidence.counts == 0) & evidence.possible) * float(not several),
     )
     gram = probe.kernel(x)
     rows = probe.kernel(evidence.unlabelled[block]) if len(evidence.unlabelled) else gram[:0]
@@ -72,16 +73,14 @@ def _from_examples(block: str, evidence: Evidence, constants: Constants) -> Trai
     for held, dual, offset in _fits(gram, evidence, constants):
         unseen[held] = gram[held] @ dual + offset
         on_rows.append(rows @ dual + offset)
-    return Trained(probe._replace(dual=dual, offset=offset), unseen, np.array(on_rows))
+    probe = probe._replace(dual=dual, offset=offset)
+    return Trained(probe, probe.filled(unseen), probe.filled(np.array(on_rows)))
 
 
 def _fits(
     gram: np.ndarray, evidence: Evidence, constants: Constants
 ) -> Iterator[tuple[np.ndarray, ...]]:
-    """For each fold, and last for none: who is held out, the coefficients and the intercepts.
-
-    A class with no examples gets 0 on every row, so that its name decides.
-    """
+    """For each fold, and last for none: who is held out, the coefficients and the intercepts."""
     examples, penalty = evidence.examples, constants["penalty"]
     for fold in range(FOLDS + 1):
         rest = evidence.folds != fold

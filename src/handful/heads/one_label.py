@@ -64,16 +64,20 @@ def _recentred(
 
 def _stacked(signals: dict[str, Trained], evidence: Evidence, constants: Constants) -> Combination:
     shares = _shares(evidence, constants)
-    held = evidence.folds >= 0
-    unseen = np.array([trained.unseen[held] for trained in signals.values()])
-    usual = _usual(list(signals), evidence, constants)
-    weights, mixing = stacking.fit(unseen, evidence.examples.labels[held], usual, shares)
-    return Combination(weights, np.eye(len(shares)) + mixing, np.log(shares))
+    held, known = evidence.folds >= 0, np.flatnonzero(evidence.counts)
+    weights, mixing = _usual(list(signals), evidence, constants), np.eye(len(shares))
+    if held.any():  # among the classes with examples, or the others would be learned away
+        unseen = np.array([trained.unseen[held][:, known] for trained in signals.values()])
+        labels = np.searchsorted(known, evidence.examples.labels[held])
+        weights, more = stacking.fit(unseen, labels, weights, shares[known] / shares[known].sum())
+        mixing[np.ix_(known, known)] += more
+    return Combination(weights, mixing, np.log(shares))
 
 
 def _shares(evidence: Evidence, constants: Constants) -> np.ndarray:
     """The prior. It is flatter than the examples' shares, so that a rare class is still found."""
-    counts = evidence.counts + constants["prior_count"]
+    least = min(evidence.counts[evidence.counts > 0], default=0)  # for a class with no examples
+    counts = np.maximum(evidence.counts, least) + constants["prior_count"]
     shares = np.where(evidence.possible, counts ** constants["prior_power"], NEVER)
     return np.asarray(shares / shares.sum())
 

@@ -28,13 +28,18 @@ class Probe(NamedTuple):
     sharpness: np.ndarray
     dual: np.ndarray  # [examples, classes]
     offset: np.ndarray
+    untaught: np.ndarray  # [classes]: 1 for those with no examples
 
     def kernel(self, x: np.ndarray) -> np.ndarray:
         cosines = ridge.cosines(x, self.scaling, self.anchors, self.block_weights.tolist())
         return ridge.exponential_kernel(cosines, self.sharpness.item())
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return np.asarray(self.kernel(x) @ self.dual + self.offset)
+        return self.filled(self.kernel(x) @ self.dual + self.offset)
+
+    def filled(self, values: np.ndarray) -> np.ndarray:
+        """A class with no examples ties with the best class, so that its name decides."""
+        return np.asarray(values + self.untaught * values.max(axis=-1, keepdims=True))
 
 
 class Linear(NamedTuple):
