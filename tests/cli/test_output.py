@@ -1,6 +1,7 @@
 """The output comes back in the form that the input had."""
 
 import codecs
+import csv
 import json
 import zipfile
 from pathlib import Path
@@ -99,3 +100,22 @@ def test_a_repeated_header_is_kept_and_is_not_called_blank(run):
     result = run("label", "in.csv")
     assert result.stdout.splitlines()[2] == "id,text,,"
     assert "no text" not in result.stderr
+
+
+def test_a_file_of_classes_is_shown_and_has_its_own_flags(run):
+    Path("classes.csv").write_text("Klasse;Bedeutung\npay;Geld\nship;Pakete\n")
+    flags = ["--classes", "classes.csv", "--classes-header-row", "1"]
+    assert "classes.csv: the classes are 'pay', 'ship'." in run("label", "in.csv", *flags).stderr
+
+
+def test_a_persons_label_is_kept_and_the_models_is_shown_beside_it(run):
+    Path("in.csv").write_text("text\nLate  parcel\nwhere is my box\n")
+    usual, shown = Path("examples.csv").read_text(), []
+    for label in ("ship", "pay"):
+        Path("examples.csv").write_text(f"{usual}late parcel,{label}\n")
+        own, other = csv.DictReader(run("label", "in.csv", "--shots", "0").stdout.splitlines())
+        assert (own["predicted_label"], own["confidence"]) == (label, "1.0")
+        assert (own["label_source"], other["label_source"]) == ("person", "model")
+        assert other["model_prefers"] == ""
+        shown.append(own["model_prefers"])
+    assert shown in (["pay", ""], ["", "ship"])  # with no demonstrations its answer is the same
