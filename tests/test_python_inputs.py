@@ -255,7 +255,7 @@ def test_a_class_weight_multiplies_the_odds_and_is_saved(make, engine, tmp_path)
     np.testing.assert_allclose(weighted[:, 1] / weighted[:, 0], 3 * usual[:, 1] / usual[:, 0], 1e-4)
 
 
-@pytest.mark.parametrize("calibration", ["probe", "blend:encoder=None"])
+@pytest.mark.parametrize("calibration", ["probe", "blend"])
 def test_balanced_weights_favour_the_rare_class(make, calibration):
     usual, balanced = (
         make(class_weight=weight, calibration=calibration).fit(X, Y).predict_proba(NEW)[:, 1]
