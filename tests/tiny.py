@@ -24,7 +24,7 @@ SMALL = {
     "initializer_range": 0.2,  # large enough that a wrong mask or position shows in the scores
 }
 # Overrides that make a model wide enough for the fused layers, and so for int8.
-WIDE = {"hidden_size": 64, "intermediate_size": 128, "head_dim": 16, "initializer_range": 0.1}
+WIDE = {"hidden_size": 64, "intermediate_size": 128, "head_dim": 64, "initializer_range": 0.15}
 WINDOW = 24
 SLIDING = {"sliding_window": WINDOW, "layer_types": ["sliding_attention", "full_attention"]}
 ARCHITECTURES = {

@@ -42,13 +42,13 @@ def assert_exact(engine, requests):
     ("architecture", "options"),
     [
         ("llama", {"attention_bias": True, "mlp_bias": True}),
-        ("mistral", {"sliding_window": None}),
+        ("mistral", {"sliding_window": None, "head_dim": 128}),
         ("qwen2", {"use_sliding_window": False, "layer_types": None}),
     ],
 )
 def test_architectures(architecture, options, tmp_path):
     engine = Engine(
-        save_tiny(tmp_path, architecture, **WIDE, **options), device="cpu", pack_size=128
+        save_tiny(tmp_path, architecture, **WIDE | options), device="cpu", pack_size=128
     )
     assert is_fused(engine)
     context = tuple(range(10, 160))

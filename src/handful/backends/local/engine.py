@@ -15,6 +15,7 @@ from handful.backends import identity
 from handful.backends.base import Backend, Checked, Identity
 from handful.backends.local import check, devices, int8, loading, memory
 from handful.backends.local.disk import DiskCache
+from handful.backends.local.fusion import fused_pack_size
 from handful.backends.local.output_layer import OutputLayer
 from handful.backends.local.precisions import load_to_run
 from handful.backends.local.runners import PackedRunner, PlainRunner
@@ -81,7 +82,8 @@ class Engine(Backend):
         self._disk = DiskCache(cache) if cache else None
         self._plain = PlainRunner(self.model)
         usual_pack, block_size = devices.pack_and_block_sizes(self.model.device)
-        self._packed = PackedRunner(self.model, pack_size or usual_pack, block_size)
+        pack_size = pack_size or fused_pack_size(self.model) or usual_pack
+        self._packed = PackedRunner(self.model, pack_size, block_size)
         self._packs_up_to = check.longrope_threshold(config) or self.window
         self._unchecked_past = check.sliding_window(config)
         with torch.inference_mode(), memory.explain_out_of_memory(self.name, self.device):

@@ -9,9 +9,19 @@ from torch import Tensor
 from torch.nn import Module
 from torch.nn.functional import gelu, silu
 
+from handful.backends.local.allocator import LARGEST_KEPT
 from handful.backends.local.fused import support
 
 _GATED_PARTS = {"gate_proj", "up_proj", "down_proj", "act_fn"}
+
+
+def fused_pack_size(model: Any) -> int | None:
+    """The most tokens whose widest activations stay in memory that the allocator reuses."""
+    layers = getattr(getattr(model, "model", None), "layers", None)
+    if not layers or not hasattr(layers[0].forward, "gate_up"):
+        return None
+    tokens = (LARGEST_KEPT - 1) // (2 * model.config.intermediate_size * 4)
+    return int(min(max(tokens // 128 * 128, 256), 1536))
 
 
 def fuse_layers(model: Any) -> None:

@@ -14,7 +14,7 @@ from handful.backends.local.runners import PackedRunner
 from handful.backends.local.tree import Span
 
 # Labels held up at 0.2, and plain int8 with no smoothing or rotation loses them at 0.8.
-MOST_NOISE = 0.4
+MOST_NOISE = 0.5
 
 
 def quantise(model: Any, tokenizer: Any, window: int) -> None:

@@ -5,5 +5,5 @@ int8 needs that to the last bit, because rounding turns the smallest difference 
 
 Importing this package is cheap. Its modules import Numba, which compiles each kernel on first use
 and keeps the result on disk. It notices a change only in the kernel's own file, so delete
-`__pycache__` here after editing `simd.py`.
+`__pycache__` here after editing a file that it calls into.
 """

@@ -16,7 +16,6 @@ from handful.backends.local.fused.rows import Product
 Merged = Callable[[ndarray], Product]
 
 ROWS_AT_ONCE = 128  # of a weight, so that its float32 copy stays in the cache
-FLOOR = 0.1  # of the mean variance, added to each channel's: a short sample misses rare peaks
 
 
 def floats(tensor: Tensor) -> ndarray:
@@ -87,14 +86,17 @@ class Int8Linear:
 
 
 def _moments(sample: ndarray) -> tuple[ndarray, ndarray]:
-    """Each channel's mean and variance, without the few tokens whose activations are massive."""
-    sizes = np.abs(sample).max(axis=1)
-    usual = sample[sizes <= 10 * np.median(sizes)]
-    return usual.mean(axis=0), usual.var(axis=0)
+    """Each channel's mean and variance. A few massive tokens must not outweigh the rest."""
+    peaks = np.abs(sample).max(axis=1)
+    mean = sample[peaks <= 10 * np.median(peaks)].mean(axis=0)
+    squares = np.square(sample - mean)
+    sizes = squares.mean(axis=1, keepdims=True) + 1e-20
+    return mean, (squares * np.minimum(1, 4 * np.median(sizes) / sizes)).mean(axis=0)
 
 
 def _floored(variances: ndarray) -> ndarray:
-    floored: ndarray = variances + (FLOOR * np.median(variances) + 1e-20)
+    """A short sample misses rare peaks, so no channel is taken to be very small."""
+    floored: ndarray = variances + (np.median(variances) + 1e-20)
     return floored
 
 

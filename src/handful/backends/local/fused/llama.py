@@ -9,7 +9,7 @@ from numpy import ndarray
 from torch import Tensor
 
 from handful.backends.local.attention import Pack
-from handful.backends.local.fused import attention, rows
+from handful.backends.local.fused import attention, attention16, rows
 from handful.backends.local.fused.linear import floats, merge
 
 FEWEST_TOKENS = 24  # attention takes 64 queries at once, so with fewer the usual layer is quicker
@@ -45,6 +45,7 @@ class Layer:
         self.heads = attention.Heads(
             config.num_attention_heads, config.num_key_value_heads, own.head_dim
         )
+        self.attend: Any = attention16.attend if dtype == "int8" else attention.attend
         self.norms = [
             (floats(norm.weight), rows.NOTHING, norm.variance_epsilon)
             for norm in (layer.input_layernorm, layer.post_attention_layernorm)
@@ -74,7 +75,7 @@ class Layer:
         queries, keys, values = attention.split(product, self.heads, earlier, cos, sin)
         if pack:
             pack.exchange(torch.from_numpy(keys)[None], torch.from_numpy(values)[None])
-        x = rows.add(x, self.out(attention.attend(queries, keys, values, _runs(pack, len(x)))))
+        x = rows.add(x, self.out(self.attend(queries, keys, values, _runs(pack, len(x)))))
         inner = rows.swiglu(self.gate_up(rows.normalise(x, *self.norms[1])))
         return torch.from_numpy(rows.add(x, self.down(inner)))[None]
 

@@ -66,7 +66,7 @@ def gelu(product: Product) -> ndarray:
 
 
 @inline
-def _read(product: Product, row: int, at: int) -> Vector:
+def read(product: Product, row: int, at: int) -> Vector:
     sums, row_scales, column_scales, bias = product
     return fma(load(sums, row, at), load(column_scales, 0, at) * row_scales[row], load(bias, 0, at))
 
@@ -108,7 +108,7 @@ def _dot(start: int, stop: int, x: ndarray, vector: ndarray, out: ndarray) -> No
 def _add(start: int, stop: int, x: ndarray, product: Product, out: ndarray) -> None:
     for row in range(start, stop):
         for at in range(0, x.shape[1], LANES):
-            store(out, row, at, load(x, row, at) + _read(product, row, at))
+            store(out, row, at, load(x, row, at) + read(product, row, at))
 
 
 @kernel
@@ -136,7 +136,7 @@ def _swiglu(start: int, stop: int, product: Product, out: ndarray) -> None:
     width = out.shape[1]
     for row in range(start, stop):
         for at in range(0, width, LANES):
-            gate, up = _read(product, row, at), _read(product, row, width + at)
+            gate, up = read(product, row, at), read(product, row, width + at)
             store(out, row, at, gate * up / (1 + simd.exp2(gate * -LOG2_E)))
 
 
@@ -144,7 +144,7 @@ def _swiglu(start: int, stop: int, product: Product, out: ndarray) -> None:
 def _gelu(start: int, stop: int, product: Product, out: ndarray) -> None:
     for row in range(start, stop):
         for at in range(0, out.shape[1], LANES):
-            v = _read(product, row, at)
+            v = read(product, row, at)
             size = simd.absolute(v)
             # The normal distribution's tail, within 1e-7: Abramowitz and Stegun, 26.2.17.
             t = 1 / fma(size, 0.2316419, 1)

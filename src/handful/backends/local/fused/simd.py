@@ -18,9 +18,7 @@ from numba.extending import intrinsic, models, overload, register_model
 LANES = 64
 HAS_32_REGISTERS = "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features())
 
-_FLOATS, _INTEGERS, _BYTES = (
-    ir.VectorType(kind, LANES) for kind in (ir.FloatType(), ir.IntType(32), ir.IntType(8))
-)
+_FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 _ROUNDER = 1.5 * 2**23  # adding this leaves the nearest integer in a float's low bits
 
 inline = njit(forceinline=True, error_model="numpy")
@@ -133,6 +131,45 @@ def _as_exponent(builder: Any, v: Any) -> Any:
     return builder.bitcast(shifted, _FLOATS)
 
 
+def _turn(builder: Any, v: Any) -> Any:
+    signs = _constant(_FLOATS, lambda lane: -1.0 if lane < LANES // 2 else 1.0)
+    return builder.fmul(_partners(builder, v, LANES // 2), signs)
+
+
+def _rounded(builder: Any, v: Any) -> Any:
+    """Integers whose low 16 bits are those of the nearest integers."""
+    return builder.bitcast(builder.fadd(v, _constant(_FLOATS, lambda _: _ROUNDER)), _INTEGERS)
+
+
+def _pairs(builder: Any, low: Any, high: Any) -> Any:
+    low = builder.and_(_rounded(builder, low), _constant(_INTEGERS, lambda _: 0xFFFF))
+    high = builder.shl(_rounded(builder, high), _constant(_INTEGERS, lambda _: 16))
+    return builder.bitcast(builder.or_(low, high), _FLOATS)
+
+
+def _add_pair_products(builder: Any, a: Any, b: Any, sums: Any) -> Any:
+    """One register at a time. Where there is VNNI, LLVM joins the product and the sum."""
+    width, name = (16, "avx512.pmaddw.d.512") if HAS_32_REGISTERS else (8, "avx2.pmadd.wd")
+    words, halves = ir.VectorType(ir.IntType(32), width), ir.VectorType(ir.IntType(16), 2 * width)
+    kind = ir.FunctionType(words, [halves, halves])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
+
+    def pick(first: Any, second: Any, lanes: range) -> Any:
+        return builder.shuffle_vector(
+            first, second, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes))
+        )
+
+    parts = []
+    for at in range(0, LANES, width):
+        x, y, z = (pick(v, v, range(at, at + width)) for v in (a, b, sums))
+        products = builder.call(function, [builder.bitcast(x, halves), builder.bitcast(y, halves)])
+        parts.append(builder.add(builder.bitcast(z, words), products))
+    while len(parts) > 1:
+        lanes = range(2 * LANES // len(parts))
+        parts = [pick(x, y, lanes) for x, y in zip(parts[::2], parts[1::2], strict=True)]
+    return builder.bitcast(parts[0], _FLOATS)
+
+
 splat = _unary(lambda _builder, v: v)  # a number in every lane
 fma = _operation(_fma)  # a * b + c, rounded once
 maximum = _binary(_larger)
@@ -141,7 +178,28 @@ total = _reduction(lambda builder, a, b: builder.fadd(a, b))
 largest = _reduction(_larger)
 hadamard = _unary(_hadamard)  # times the Hadamard matrix, whose entries are 1 and -1
 masked = _operation(_masked)  # (v, start, stop): minus infinity in the lanes outside that range
+turn = _unary(_turn)  # the halves (a, b) become (-b, a)
 _low_bits_as_exponent = _unary(_as_exponent)
+
+# A vector can also carry the bits of 64 integers, or of 64 pairs of 16-bit integers.
+pairs = _binary(_pairs)  # of the nearest integers
+from_integers = _unary(lambda builder, v: builder.sitofp(builder.bitcast(v, _INTEGERS), _FLOATS))
+
+
+@intrinsic
+def accumulate(_typing: Any, number: Any, v: Any, sums: Any) -> Any:
+    """sums + number * v. With an int32, it and v hold pairs, and sums holds integers."""
+
+    def generate(context: Any, builder: Any, _signature: Any, given: Any) -> Any:
+        spread = _as_vector(
+            context, builder, builder.bitcast(given[0], ir.FloatType()), types.float32
+        )
+        return (_fma if number == types.float32 else _add_pair_products)(
+            builder, spread, *given[1:]
+        )
+
+    if number in (types.float32, types.int32):
+        return _vector(number, v, sums), generate
 
 
 def _address(context: Any, builder: Any, signature: Any, given: Any, kind: Any) -> Any:
@@ -157,7 +215,7 @@ def _holds(array: Any, *kinds: Any) -> bool:
 
 @intrinsic
 def load(_typing: Any, array: Any, row: Any, column: Any) -> Any:
-    """array[row, column : column + 64], with no check of the bounds. A flat array is row 0."""
+    """64 floats from that place, with no check of the bounds. `row` spans all axes but the last."""
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         return builder.load(_address(context, builder, signature, given, _FLOATS), align=4)
@@ -168,16 +226,15 @@ def load(_typing: Any, array: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def store(_typing: Any, array: Any, row: Any, column: Any, v: Any) -> Any:
-    """The reverse of `load`. An array of bytes gets the nearest integers."""
+    """The reverse of `load`. An array of 8 or 16 bits gets the nearest integers."""
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        value = given[3]
-        if array.dtype != types.float32:
-            rounded = builder.fadd(value, _constant(_FLOATS, lambda _: _ROUNDER))
-            value = builder.trunc(builder.bitcast(rounded, _INTEGERS), _BYTES)
+        value, bits = given[3], array.dtype.bitwidth
+        if bits < 32:
+            value = builder.trunc(_rounded(builder, value), ir.VectorType(ir.IntType(bits), LANES))
         builder.store(value, _address(context, builder, signature, given, value.type), align=1)
 
-    if _holds(array, types.float32, types.uint8, types.int8):
+    if _holds(array, types.float32, types.int32, types.int16, types.uint8):
         return types.void(array, types.intp, types.intp, _vector), generate
 
 

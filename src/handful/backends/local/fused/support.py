@@ -39,21 +39,23 @@ def decoder_objection(config: Any) -> str | None:
         return "the model's attention has a sliding window"
     if getattr(config, "quantization_config", None):
         return "the model is quantised already"
-    return _size_objection(config)
+    return _size_objection(config, (64, 128))
 
 
 def suits_encoder(config: Any) -> bool:
     usual = config.model_type in ENCODERS and config.hidden_act == "gelu"
-    return usual and not getattr(config, "is_decoder", False) and not _size_objection(config)
+    return (
+        usual
+        and not getattr(config, "is_decoder", False)
+        and not _size_objection(config, (16, 32, 64, 128))
+    )
 
 
-def _size_objection(config: Any) -> str | None:
-    heads = config.num_attention_heads
-    size = getattr(config, "head_dim", None) or config.hidden_size // heads
-    widths = config.hidden_size, config.intermediate_size, heads * size
-    if size % 4 or any(width % 64 for width in widths):
+def _size_objection(config: Any, head_sizes: tuple[int, ...]) -> str | None:
+    if config.hidden_size % 64 or config.intermediate_size % 64:
         return "the model's widths are not multiples of 64"
-    return None
+    size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+    return None if size in head_sizes else f"the model's attention heads have {size} channels"
 
 
 def _can_compile() -> bool:
