@@ -10,6 +10,7 @@ from handful.core.version import __version__
 from handful.pipeline.registry import METHODS
 
 if TYPE_CHECKING:
+    from handful.backends.estimates import estimate_cost
     from handful.backends.local import Engine
     from handful.classifier import FewShotClassifier, MultiLabelClassifier
     from handful.core.feature_store import FeatureStore
@@ -26,6 +27,7 @@ __all__ = [
     "MultiLabelClassifier",
     "TruncationWarning",
     "__version__",
+    "estimate_cost",
     "label_file",
 ]
 
@@ -37,6 +39,7 @@ _LAZY = {
         Entry("classifier", "MultiLabelClassifier"),
         Entry("generation", "FewShotGenerator"),
         Entry("core.feature_store", "FeatureStore"),
+        Entry("backends.estimates", "estimate_cost"),
         Entry("jobs.label_file", "label_file"),
         *BACKENDS.values(),
         *(entry for axis in METHODS.values() for entry in axis.values()),

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from handful.backends import DEFAULT_MODEL
 from handful.backends.base import Backend
+from handful.backends.presets import preset_of
 from handful.core import inputs
 from handful.core.calibration import Calibration
 from handful.core.classes import Classes
@@ -43,6 +44,7 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
 
     Args:
         model: A Hugging Face name, a folder, or a loaded back end such as an `Engine`.
+            "accurate" is a larger model than the default, with its chat form and precision.
         template: One example as text, with any field names and `{label}` last.
         label_words: What the prompt calls each label. By default, the label itself.
         shots: How many examples a prompt shows.
@@ -225,7 +227,7 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write JSON and safetensors, atomically. The model is named, not copied."""
         check_is_fitted(self)
-        chosen = self.dtype is not None or isinstance(self.model, Backend)
+        chosen = self.dtype is not None or isinstance(self.model, Backend) or preset_of(self.model)
         saved_folder.save(folder, self._pipeline, self.engine_.dtype if chosen else None)
 
     @classmethod

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from handful.backends import DEFAULT_MODEL
+from handful.backends.presets import uses_chat
 from handful.core import inputs
 from handful.core.capabilities import Capability
 from handful.core.errors import HandfulError, TruncationWarning
@@ -107,7 +108,11 @@ class FewShotGenerator(ModelEstimator):
         self.engine_ = engine
         separator = _separator(outputs) if self.separator is None else self.separator
         prompter = _OpenPrompter(
-            engine, template, instruction=self.instruction, separator=separator, chat=self.chat
+            engine,
+            template,
+            instruction=self.instruction,
+            separator=separator,
+            chat=uses_chat(self.model, self.chat),
         )
         prompter.words, prompter.room = texts.tolist(), self.max_new_tokens
         task = Task(pool, prompter, engine, self.shots, self.random_state)

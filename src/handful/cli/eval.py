@@ -13,6 +13,7 @@ from handful.cli.options import classifier_options
 from handful.cli.reports import check_report, print_result, report_option, write_report
 from handful.cli.table_options import TABLE, column_options, layout_options
 from handful.core.errors import HandfulError
+from handful.jobs.advice import state_cost
 from handful.jobs.fitting import UNLABELLED_ROWS, new_classifier
 from handful.jobs.job import sample_rows
 from handful.jobs.sources import Columns, read_examples, read_table, text_fields
@@ -88,6 +89,7 @@ def command(
 
     from handful.evaluation import as_html, as_text, evaluate
 
+    state_cost(settings, examples.rows, 0, console)
     with console:
         result = evaluate(
             new_classifier(settings),

@@ -65,7 +65,8 @@ FLAGS: dict[str, Callable[..., Any]] = {
         "--multi-label", is_flag=True, help="A row may have several labels, or none."
     ),
     "model": Heading.EVERYDAY.option(
-        "--model", help=f"Hub name or folder.  [default: {DEFAULT_MODEL}]"
+        "--model",
+        help=f"Hub name or folder, or 'accurate' for a larger model.  [default: {DEFAULT_MODEL}]",
     ),
     "template": Heading.PROMPT.option(
         "--template",

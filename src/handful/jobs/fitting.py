@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from handful.core.errors import HandfulError
 from handful.core.feature_store import FeatureStore
+from handful.jobs.advice import state_cost
 from handful.jobs.job import sample_rows
 from handful.jobs.listener import QUIET, Listener
 from handful.jobs.paths import check_paths
@@ -65,6 +66,7 @@ def fit_classifier(
     rows = None
     if unlabelled and (classifier.wants_unlabelled() or not examples.rows):
         rows = sample_rows(*unlabelled, UNLABELLED_ROWS) or None
+    state_cost(settings, rows or examples.rows, unlabelled[0].count if unlabelled else 0, listener)
     classifier.progress = lambda done, total: listener.progress("Fitting", done, total)
     classifier.fit(examples.rows, examples.labels, unlabelled=rows)
     classifier.progress = None

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from handful.core.errors import HandfulError
+from handful.jobs.advice import advising
 from handful.jobs.audit import Audit
 from handful.jobs.destination import Destination
 from handful.jobs.fitting import load_classifier
@@ -178,7 +179,9 @@ def _given(
 
 def _answer(job: Job, plan: Plan, runner: Dispatch, chunk_rows: int, listener: Listener) -> None:
     if plan.answered < plan.distinct:
-        for done in accumulate(job.run(runner, chunk_rows), initial=plan.answered):
+        waiting = plan.distinct - plan.answered
+        chunks = advising(job.run(runner, chunk_rows), waiting, job.labeller, listener)
+        for done in accumulate(chunks, initial=plan.answered):
             listener.progress("Labelling", done, plan.distinct, "texts")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from handful.backends.presets import uses_chat
 from handful.core import inputs
 from handful.core.classes import check_names, described, in_order
 from handful.core.errors import HandfulError, listing
@@ -71,7 +72,7 @@ def prepare(given: Mapping[str, Any], X: Any, y: Any, unlabelled: Any, multi: bo
         template=template.text,
         instruction=given["instruction"],
         separator=given["separator"],
-        chat=bool(given["chat"]),
+        chat=uses_chat(given["model"], given["chat"]),
         shots=int(given["shots"]) if _shows_examples(given, methods, labels, pool) else 0,
         seed=seed_of(given["random_state"]),
         corpus=digest(corpus) if methods.calibration.learns_from_unlabelled else None,

@@ -13,14 +13,14 @@ from torch import Tensor
 
 from handful.backends import identity
 from handful.backends.base import Backend, Checked, Identity
-from handful.backends.local import check, devices, int8, loading, memory
+from handful.backends.local import check, devices, int8, loading, memory, precisions
 from handful.backends.local.disk import DiskCache
 from handful.backends.local.fusion import fused_pack_size
 from handful.backends.local.output_layer import OutputLayer
-from handful.backends.local.precisions import load_to_run
 from handful.backends.local.runners import PackedRunner, PlainRunner
 from handful.backends.local.states import States
 from handful.backends.local.tree import Span
+from handful.backends.presets import preset_of
 from handful.core.capabilities import Capability
 from handful.core.errors import HandfulError, HandfulWarning
 from handful.core.hashing import digest
@@ -31,6 +31,7 @@ class Engine(Backend):
     """A causal language model, by Hub name or folder. Classifiers and threads can share one.
 
     Args:
+        model: Or "accurate", for a larger model in the precision that suits the device.
         device: "cpu", "cuda", "cuda:1" or "mps". By default the best one present.
         dtype: By default float32, or bfloat16 on a CUDA GPU that has it. "int8" is about
             three times as quick on a recent x86 CPU. Elsewhere it warns, and the default is used.
@@ -53,15 +54,15 @@ class Engine(Backend):
     ) -> None:
         if pack_size is not None and pack_size < 1:
             raise HandfulError(f"pack_size must be 1 or more, not {pack_size}.")
-        folder = Path(model).expanduser()
-        self.name = str(folder.resolve()) if folder.is_dir() else os.fspath(model)
-        self.model, self.tokenizer, self.checksum, self.dtype = load_to_run(
+        self.preset = preset_of(model)
+        self.name, dtype = precisions.resolve(model, device, dtype)
+        self.model, self.tokenizer, self.checksum, self.dtype = precisions.load_to_run(
             self.name, device, dtype, revision
         )
         self.revision = identity.revision_of(self.name, revision)
         self._reload = functools.partial(
             Engine,
-            self.name,
+            model if self.preset else self.name,
             device=device,
             dtype=dtype,
             pack_size=pack_size,
@@ -115,6 +116,12 @@ class Engine(Backend):
     @functools.cached_property
     def _in_float32(self) -> "Engine":
         return self._reload(dtype="float32")  # another engine, as other classifiers may share this
+
+    @property
+    def could_use_int8(self) -> bool:
+        """Whether it is in another precision, though int8 would run here."""
+        usable, _ = precisions.usable("int8", self.model.device, self.model.config)
+        return usable == "int8" != self.dtype
 
     @property
     def packs(self) -> bool:

@@ -97,14 +97,17 @@ def _require_causal(name: str, config: Any) -> None:
         )
 
 
+def is_downloaded(name: str) -> bool:
+    files = ("model.safetensors", "model.safetensors.index.json")
+    return Path(name).is_dir() or any(
+        isinstance(try_to_load_from_cache(name, f), str) for f in files
+    )
+
+
 @contextmanager
 def no_loading_bar(name: str) -> Iterator[None]:
     """Hide transformers' progress bars unless there is a download to show."""
-    files = ("model.safetensors", "model.safetensors.index.json")
-    downloaded = Path(name).is_dir() or any(
-        isinstance(try_to_load_from_cache(name, file), str) for file in files
-    )
-    hide = downloaded and transformers_logging.is_progress_bar_enabled()
+    hide = is_downloaded(name) and transformers_logging.is_progress_bar_enabled()
     if hide:
         transformers_logging.disable_progress_bar()
     try:

@@ -20,60 +20,72 @@ LARGEST_WEIGHT = 32767
 ALL_WEIGHTS = 2**21  # before rounding, which can double it
 
 
+def compress(x: ndarray, earlier: int, largest: int) -> ndarray:
+    """Keys or values, in half the memory: [heads, earlier + tokens, size + 2] 16-bit integers.
+
+    The last two of a row hold its scale, as one float. The `earlier` slots are left empty.
+    """
+    heads, tokens, size = x.shape
+    out = empty(heads, earlier + tokens, size + 2, dtype=torch.int16)
+    share(_compress, heads * tokens, size, x, largest, out, out.view(np.float32))
+    return out
+
+
 def attend(queries: ndarray, keys: ndarray, values: ndarray, runs: ndarray) -> ndarray:
-    """As `attention.attend`, for heads of 64 or 128 channels."""
+    """As `attention.attend`, on compressed keys and values of 64 or 128 channels."""
     heads, tokens, size = queries.shape
-    key_heads, pairs = len(keys), -(-len(runs) // 2)
-    runs = np.concatenate([runs, np.zeros_like(runs[: len(runs) % 2])])  # no query sees this one
-    rounded = (
-        empty(key_heads, 2 * pairs, size // 2, dtype=torch.int32),  # keys, in pairs of channels
-        empty(key_heads, pairs, size, dtype=torch.int32),  # values, in pairs of slots
-        empty(key_heads, 2 * pairs, 2),  # the scale of each key and value
-    )
-    share(_round, key_heads * pairs, 4 * size, keys, values, *rounded)
+    pairs = empty(len(values), -(-len(runs) // 2), size, dtype=torch.int32)
+    share(_pair_up, len(values) * pairs.shape[1], 2 * size, values, pairs)
+    scales = [np.ascontiguousarray(x.view(np.float32)[:, :, -1]) for x in (keys, values)]
     out, count = empty(tokens, heads * size), heads * -(-tokens // LANES)
-    share(_attend, count, len(runs) * size * 4, queries, *rounded, runs, out)
+    share(
+        _attend,
+        count,
+        len(runs) * size * 4,
+        queries,
+        keys.view(np.int32),
+        pairs,
+        *scales,
+        runs,
+        out,
+    )
     return out
 
 
 @inline
-def _scale(x: ndarray, row: int, largest: int) -> np.float32:
+def _round(x: ndarray, row: int, largest: int, out: ndarray, out_row: int) -> np.float32:
+    """Store a row as integers up to `largest`, and return their scale."""
     peak = splat(1e-20)
     for at in range(0, x.shape[-1], LANES):
         peak = simd.maximum(peak, simd.absolute(load(x, row, at)))
-    return np.float32(simd.largest(peak) / largest)
-
-
-@inline
-def _round_row(x: ndarray, row: int, out: ndarray, out_row: int) -> np.float32:
-    scale = _scale(x, row, LARGEST_KEY)
+    scale = np.float32(simd.largest(peak) / largest)
     for at in range(0, x.shape[-1], LANES):
         store(out, out_row, at, load(x, row, at) * (1 / scale))
     return scale
 
 
 @kernel
-def _round(
-    start: int,
-    stop: int,
-    keys: ndarray,
-    values: ndarray,
-    key_pairs: ndarray,
-    value_pairs: ndarray,
-    scales: ndarray,
+def _compress(
+    start: int, stop: int, x: ndarray, largest: int, out: ndarray, as_floats: ndarray
 ) -> None:
-    (_, slots, size), pairs = keys.shape, value_pairs.shape[1]
-    key_codes = key_pairs.view(np.int16)
-    for item in range(start, stop):
-        head, even = item // pairs, item % pairs * 2
-        rows = head * slots + even, head * slots + min(even + 1, slots - 1)
-        for i, row in enumerate(rows):
-            scales[head, even + i, 0] = _round_row(keys, row, key_codes, 2 * item + i)
-            scales[head, even + i, 1] = _scale(values, row, LARGEST_VALUE)
+    tokens, slots = x.shape[1], out.shape[1]
+    for row in range(start, stop):
+        head, slot = row // tokens, slots - tokens + row % tokens
+        as_floats[head, slot, -1] = _round(x, row, largest, out, head * slots + slot)
+
+
+@kernel
+def _pair_up(start: int, stop: int, values: ndarray, pairs: ndarray) -> None:
+    """Interleave each even slot with the next. An odd one out is paired with itself."""
+    slots, (_, count, size) = values.shape[1], pairs.shape
+    for row in range(start, stop):
+        first, even = row // count * slots, row % count * 2
         for at in range(0, size, LANES):
-            low = load(values, rows[0], at) * (1 / scales[head, even, 1])
-            high = load(values, rows[1], at) * (1 / scales[head, even + 1, 1])
-            store(value_pairs, item, at, simd.pairs(low, high))
+            low, high = (
+                load(values, first + even, at),
+                load(values, first + min(even + 1, slots - 1), at),
+            )
+            store(pairs, row, at, simd.pairs(low, high))
 
 
 @kernel
@@ -83,38 +95,44 @@ def _attend(
     queries: ndarray,
     keys: ndarray,
     values: ndarray,
-    scales: ndarray,
+    key_scales: ndarray,
+    value_scales: ndarray,
     runs: ndarray,
     out: ndarray,
 ) -> None:
     heads, tokens, size = queries.shape
     tile_count = -(-tokens // LANES)
     tile, mixed = simd.scratch(size // 2), simd.scratch(size)
-    scores, weights = simd.scratch(len(runs) + 3), simd.scratch(tiles.AT_ONCE)
+    scores, weights = simd.scratch(len(runs) + 4), simd.scratch(tiles.AT_ONCE)
     codes, query_scales = np.empty((LANES, size), np.int16), np.zeros(LANES, np.float32)
-    slots, pairs = np.zeros(len(runs) + 3, np.uint64), np.zeros(len(runs) // 2, np.uint64)
+    slots, pairs = np.zeros(len(runs) + 4, np.uint64), np.zeros(values.shape[1], np.uint64)
     for item in range(start, stop):
         head, first = item // tile_count, item % tile_count * LANES
         key_head, lanes = head * len(keys) // heads, min(LANES, tokens - first)
         for lane in range(lanes):
-            query_scales[lane] = _round_row(queries, head * tokens + first + lane, codes, lane)
+            query_scales[lane] = _round(
+                queries, head * tokens + first + lane, LARGEST_KEY, codes, lane
+            )
         tiles.to_lanes(codes.view(np.int32)[:lanes], tile.view(np.int32))
         count = 0
-        for slot in range(0, len(runs), 2):
-            slots[count], slots[count + 1], pairs[count // 2] = slot, slot + 1, slot // 2
-            count += 2 * (tiles.is_seen(runs, slot, first) | tiles.is_seen(runs, slot + 1, first))
+        for even in range(0, len(runs), 2):
+            odd = min(even + 1, len(runs) - 1)
+            slots[count], slots[count + 1], pairs[count // 2] = even, odd, even // 2
+            count += 2 * (tiles.is_seen(runs, even, first) | tiles.is_seen(runs, odd, first))
 
         tiles.score(tile, keys[key_head], slots, count, scores)
         factor, top = load(query_scales, 0, 0) * (size**-0.5 * LOG2_E), splat(-np.inf)
         for j in range(count):
-            score = simd.from_integers(load(scores, j, 0)) * factor * scales[key_head, slots[j], 0]
+            score = simd.from_integers(load(scores, j, 0)) * factor * key_scales[key_head, slots[j]]
             score = tiles.mask(score, runs, slots[j], first)
             store(scores, j, 0, score)
             top = simd.maximum(top, score)
+        if slots[count - 1] == slots[count - 2]:  # the odd one out must count only once
+            store(scores, count - 1, 0, splat(-np.inf))
         total, mass, peak = splat(0), splat(0), splat(0)
         for j in range(count):
             weight = simd.exp2(load(scores, j, 0) - top)
-            scaled = weight * scales[key_head, slots[j], 1]
+            scaled = weight * value_scales[key_head, slots[j]]
             store(scores, j, 0, scaled)
             total, mass, peak = total + weight, mass + scaled, simd.maximum(peak, scaled)
 

@@ -40,12 +40,11 @@ class Layer:
 
     def __init__(self, layer: Any, config: Any, dtype: str) -> None:
         own, mlp = layer.self_attn, layer.mlp
-        # Only a float layer is still whole. A strong reference to it would make a cycle.
-        self.usual: Any = None if dtype == "int8" else weakref.ref(layer)
+        self.in_int8 = dtype == "int8"
+        self.layer = weakref.ref(layer)  # a strong reference would make a cycle
         self.heads = attention.Heads(
             config.num_attention_heads, config.num_key_value_heads, own.head_dim
         )
-        self.attend: Any = attention16.attend if dtype == "int8" else attention.attend
         self.norms = [
             (floats(norm.weight), rows.NOTHING, norm.variance_epsilon)
             for norm in (layer.input_layernorm, layer.post_attention_layernorm)
@@ -58,8 +57,8 @@ class Layer:
     def __call__(self, hidden_states: Tensor, **given: Any) -> Tensor:
         """[1, tokens, width]. Without a `pack`, the tokens are one sequence."""
         pack = given.get("pack")
-        if self.usual and (pack is None or hidden_states.shape[1] < FEWEST_TOKENS):
-            layer = self.usual()
+        if not self.in_int8 and (pack is None or hidden_states.shape[1] < FEWEST_TOKENS):
+            layer: Any = self.layer()
             return type(layer).forward(layer, hidden_states, **given)
         if len(hidden_states) != 1 or given.get("use_cache"):
             raise NotImplementedError("in int8 a model takes one sequence, and keeps no cache")
@@ -70,14 +69,25 @@ class Layer:
     ) -> Tensor:
         x = hidden_states[0].detach().contiguous().numpy()
         cos, sin = (table[0].contiguous().numpy() for table in rotary)
-        earlier = len(pack.path) if pack else 0
         product = self.qkv(rows.normalise(x, *self.norms[0]))
-        queries, keys, values = attention.split(product, self.heads, earlier, cos, sin)
-        if pack:
-            pack.exchange(torch.from_numpy(keys)[None], torch.from_numpy(values)[None])
-        x = rows.add(x, self.out(self.attend(queries, keys, values, _runs(pack, len(x)))))
+        x = rows.add(x, self.out(self._attend(product, cos, sin, pack)))
         inner = rows.swiglu(self.gate_up(rows.normalise(x, *self.norms[1])))
         return torch.from_numpy(rows.add(x, self.down(inner)))[None]
+
+    def _attend(
+        self, product: rows.Product, cos: ndarray, sin: ndarray, pack: Pack | None
+    ) -> ndarray:
+        earlier = len(pack.path) if pack else 0
+        if self.in_int8:
+            queries, keys, values = attention.split(product, self.heads, 0, cos, sin)
+            keys = attention16.compress(keys, earlier, attention16.LARGEST_KEY)
+            values = attention16.compress(values, earlier, attention16.LARGEST_VALUE)
+        else:
+            queries, keys, values = attention.split(product, self.heads, earlier, cos, sin)
+        if pack:
+            pack.exchange(torch.from_numpy(keys)[None], torch.from_numpy(values)[None])
+        kind = attention16 if self.in_int8 else attention
+        return kind.attend(queries, keys, values, _runs(pack, len(cos)))
 
 
 def _runs(pack: Pack | None, tokens: int) -> ndarray:

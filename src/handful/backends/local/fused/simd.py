@@ -218,9 +218,11 @@ def load(_typing: Any, array: Any, row: Any, column: Any) -> Any:
     """64 floats from that place, with no check of the bounds. `row` spans all axes but the last."""
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        return builder.load(_address(context, builder, signature, given, _FLOATS), align=4)
+        kind = _FLOATS if array.dtype == types.float32 else ir.VectorType(ir.IntType(16), LANES)
+        value = builder.load(_address(context, builder, signature, given, kind), align=1)
+        return value if kind is _FLOATS else builder.sitofp(value, _FLOATS)
 
-    if _holds(array, types.float32):
+    if _holds(array, types.float32, types.int16):
         return _vector(array, types.intp, types.intp), generate
 
 

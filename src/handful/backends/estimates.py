@@ -1,0 +1,143 @@
+"""What a job will cost, worked out before its model is downloaded."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM
+
+from handful.backends import DEFAULT_MODEL
+from handful.backends.local import devices, loading, onednn, precisions
+from handful.backends.presets import uses_chat
+from handful.core.units import in_bytes, in_time
+
+# The default method, roughly.
+SHOTS, FIT_ROWS = 16, 300
+CHARACTERS_A_TOKEN, TEMPLATE_TOKENS, CHAT_TOKENS = 4.3, 6, 7
+LONGEST_TEXT = 800  # characters. Of a longer one it reads an excerpt.
+ENCODER_WEIGHTS, LAYER_WEIGHTS_OF_ENCODER = 110e6, 85e6
+LIBRARY_BYTES = 0.8e9
+
+SHARE_OF_BEST_RATE = {"int8": 0.7, "float32": 0.85, "bfloat16": 0.75, "float16": 0.75}
+BYTES_A_WEIGHT = {"int8": 1, "float32": 4, "bfloat16": 2, "float16": 2}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`str` gives it in words. The times are None on a GPU, where none has been measured."""
+
+    model: str
+    device: str
+    dtype: str
+    download_bytes: int  # of the language model, and 0 if it is on this machine
+    memory_bytes: int
+    rows: int
+    fit_seconds: float | None
+    rows_a_second: float | None
+
+    @property
+    def seconds(self) -> float | None:
+        """To fit, and then to label all the rows. The download is not counted."""
+        if self.fit_seconds is None or self.rows_a_second is None:
+            return None
+        return self.fit_seconds + self.rows / self.rows_a_second
+
+    def __str__(self) -> str:
+        parts = [f"about {in_bytes(self.memory_bytes)} of memory"]
+        if self.download_bytes:
+            parts.insert(0, f"a download of {in_bytes(self.download_bytes)}")
+        if self.seconds is not None:
+            work = f"fit and label {self.rows:,} rows" if self.rows else "fit"
+            parts.append(f"roughly {in_time(self.seconds)} to {work}")
+        needs = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+        return f"{self.model}, on {self.device} in {self.dtype}, needs {needs}."
+
+
+def estimate_cost(
+    model: str | os.PathLike[str] = DEFAULT_MODEL,
+    texts: Sequence[str] = (),
+    rows: int | None = None,
+    *,
+    device: str | None = None,
+    dtype: str | None = None,
+) -> Estimate:
+    """The download, memory and time of the default method, on this machine.
+
+    It fetches only the model's configuration, and times one matrix product.
+
+    Args:
+        model, device, dtype: As for `Engine`.
+        texts: The texts to label, or a sample of them. Without any, each is taken as a sentence.
+        rows: How many there are, if `texts` is a sample.
+    """
+    name, dtype = precisions.resolve(model, device, dtype)
+    place, config = devices.choose_device(device), loading.load_config(name)
+    dtype, _ = precisions.usable(dtype, place, config)
+    in_layers, outside = _count_weights(config)
+    lengths = [min(len(text), LONGEST_TEXT) for text in texts] or [120]
+    text_tokens = sum(lengths) / len(lengths) / CHARACTERS_A_TOKEN
+    tokens = text_tokens + TEMPLATE_TOKENS + CHAT_TOKENS * uses_chat(model, False)
+    context = min(SHOTS * tokens, loading.window_of(config.get_text_config()))
+    attention, kept = _attention_sizes(config.get_text_config())
+
+    stored = getattr(config.dtype, "itemsize", 4) * (in_layers + outside)
+    floats = 4 if dtype == "int8" else BYTES_A_WEIGHT[dtype]
+    memory = (in_layers + ENCODER_WEIGHTS) * BYTES_A_WEIGHT[dtype] + LIBRARY_BYTES
+    memory += outside * floats + 3 * context * kept * max(
+        BYTES_A_WEIGHT[dtype], 2
+    )  # three contexts
+
+    fit_seconds = rows_a_second = None
+    if place.type == "cpu":
+        products = (
+            tokens * (in_layers + 2 * context * attention) + text_tokens * LAYER_WEIGHTS_OF_ENCODER
+        )
+        rows_a_second = SHARE_OF_BEST_RATE[dtype] * _products_a_second(dtype) / products
+        fit_seconds = (FIT_ROWS + 8 * SHOTS) / rows_a_second  # it reads several contexts too
+    download = 0 if loading.is_downloaded(name) else stored
+    count = len(texts) if rows is None else rows
+    return Estimate(
+        name, str(place), dtype, download, int(memory), count, fit_seconds, rows_a_second
+    )
+
+
+def _count_weights(config: Any) -> tuple[int, int]:
+    """Those that multiply every token, and those of the embeddings and the output layer."""
+    with torch.device("meta"):
+        model = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
+    in_layers = model.num_parameters(exclude_embeddings=True)
+    output = model.get_output_embeddings().weight
+    if output is not model.get_input_embeddings().weight:
+        in_layers -= output.numel()
+    return in_layers, model.num_parameters() - in_layers
+
+
+def _attention_sizes(config: Any) -> tuple[int, int]:
+    """Over all layers: the channels of a token's queries, and of its keys and values."""
+    heads = getattr(config, "num_attention_heads", 0)
+    channels = config.num_hidden_layers * config.hidden_size if heads else 0
+    return channels, 2 * channels * (getattr(config, "num_key_value_heads", None) or heads) // (
+        heads or 1
+    )
+
+
+@cache
+def _products_a_second(dtype: str) -> float:
+    """The best rate of multiplications in a matrix product of a usual size."""
+    x, weight = torch.ones(512, 1024), torch.ones(1024, 1024)
+    if dtype == "int8":
+        multiply = partial(onednn.Int8Product(weight.to(torch.int8)), x.to(torch.uint8))
+    else:
+        product = onednn.quickest_product() if dtype == "float32" else torch.nn.functional.linear
+        x, weight = x.to(devices.DTYPES[dtype]), weight.to(devices.DTYPES[dtype])
+        multiply = partial(product, x, weight, None)
+    times = []
+    for _ in range(8):
+        start = time.perf_counter()
+        multiply()
+        times.append(time.perf_counter() - start)
+    return len(x) * weight.numel() / min(times)
