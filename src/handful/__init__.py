@@ -12,6 +12,7 @@ from handful.pipeline.registry import METHODS
 if TYPE_CHECKING:
     from handful.backends.estimates import estimate_cost
     from handful.backends.local import Engine
+    from handful.backends.remote import RemoteModel
     from handful.classifier import FewShotClassifier, MultiLabelClassifier
     from handful.core.feature_store import FeatureStore
     from handful.generation import FewShotGenerator
@@ -25,6 +26,7 @@ __all__ = [
     "HandfulError",
     "HandfulWarning",
     "MultiLabelClassifier",
+    "RemoteModel",
     "TruncationWarning",
     "__version__",
     "estimate_cost",

@@ -135,7 +135,8 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
             raise TypeError(f"fit() takes no argument {listing(list(refused))}.")
         prepared = prepare(vars(self), X, y, unlabelled, self._multi_label)
         engine = self._engine()
-        fitted, corpus = prepared.for_window(engine.window), prepared.corpus
+        fitted, corpus = prepared.for_window(engine.window, engine.lettered), prepared.corpus
+        engine.announce("fit", prepared.prompts_to_read)
         if self._keeps_prompt(fitted, unlabelled is not None):
             fitted = fitted.with_prompt_of(self._fitted)
         pipeline = self._prepared(Pipeline(fitted, engine), keep_features=True)
@@ -207,7 +208,7 @@ class FewShotClassifier(ClassifierMixin, ModelEstimator):
         shown = len(prompt.contexts[0]) if prompt else f"up to {fitted.settings.shots}"
         methods = (f"{a} {axes.as_flag(a, m)}" for a, m in fitted.methods._asdict().items())
         lines = [
-            f"Model: {engine.name}, on {engine.device} in {engine.dtype}",
+            f"Model: {engine.describe()}",
             f"Examples: {len(fitted.pool)} in {len(self.classes_)} classes, {shown} in a prompt",
             f"Method: {', '.join(methods)}",
             self.calibration_.describe(),

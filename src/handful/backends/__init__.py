@@ -10,4 +10,5 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M"
 
 BACKENDS = {
     "local": Entry("backends.local.engine", "Engine"),
+    "remote": Entry("backends.remote.model", "RemoteModel"),
 }

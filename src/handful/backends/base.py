@@ -55,6 +55,7 @@ class Backend(ABC):
     window: int  # in tokens
     tokenizer: Any
     capabilities: frozenset[Capability]
+    lettered = False  # whether it scores only a label's first letter, so that each needs its own
     layer_count: int = 0  # with INNER_STATES
     head: "OutputLayer"  # with OUTPUT_WEIGHTS
     end_tokens: set[int]  # with FULL_LOGITS: where the model's own generation stops
@@ -71,6 +72,12 @@ class Backend(ABC):
     def identity(self) -> Identity:
         """All of the model that decides its answers. A saved classifier records it."""
         return {"weights": self.checksum}
+
+    def describe(self) -> str:
+        return f"{self.name}, on {self.device} in {self.dtype}"
+
+    def announce(self, purpose: str, prompts: int) -> None:  # noqa: B027
+        """Warn before so many prompts are read to "fit" or "label", if they leave the machine."""
 
     def __deepcopy__(self, _memo: dict[int, Any]) -> "Backend":
         return self  # scikit-learn's clone deep-copies arguments, and the model must be shared

@@ -13,7 +13,7 @@ from handful.cli.console import say
 from handful.cli.headings import Heading
 from handful.cli.table_options import layout_options
 from handful.core.classes import check_names, described
-from handful.core.errors import listing
+from handful.core.errors import HandfulError, listing
 from handful.pipeline.registry import METHODS
 from handful.tables import Layout
 from handful.tables.class_list import read_class_list, split_class
@@ -67,6 +67,19 @@ FLAGS: dict[str, Callable[..., Any]] = {
     "model": Heading.EVERYDAY.option(
         "--model",
         help=f"Hub name or folder, or 'accurate' for a larger model.  [default: {DEFAULT_MODEL}]",
+    ),
+    "server": Heading.EVERYDAY.option(
+        "--server",
+        metavar="URL",
+        help="Use the model on this llama.cpp, Ollama, vLLM, SGLang or OpenAI-style server. "
+        "If it has several, name one with --model.",
+    ),
+    "concurrency": Heading.SPEED.option(
+        "--server-concurrency",
+        "concurrency",
+        type=click.IntRange(1, 256),
+        metavar="N",
+        help="The most requests to it at once.  [default: 1 to 8, by its kind]",
     ),
     "template": Heading.PROMPT.option(
         "--template",
@@ -127,13 +140,28 @@ def classifier_options(*names: str) -> Callable[[Callable[..., Any]], Callable[.
             values = {name: arguments.pop(name) for name in chosen}
             given = {k: v for k, v in values.items() if source(k) is not ParameterSource.DEFAULT}
             given = _with_classes(given, arguments.pop("classes_layout", Layout()))
-            return command(settings=given, **arguments)
+            return command(settings=_with_server(given), **arguments)
 
         for name in reversed(chosen):
             with_settings = FLAGS[name](with_settings)
         return layout_options("classes")(with_settings) if "class_file" in chosen else with_settings
 
     return decorate
+
+
+def _with_server(given: dict[str, Any]) -> dict[str, Any]:
+    """Join --server, its flags and --model into the one setting."""
+    concurrency = given.pop("concurrency", None)
+    if "server" not in given:
+        if concurrency:
+            raise HandfulError("--server-concurrency needs --server.")
+        return given
+    if "dtype" in given:
+        raise HandfulError("A server chooses its own precision. Leave --dtype out.")
+    from handful.backends.remote import RemoteModel  # this imports torch
+
+    url, name, device = given.pop("server"), given.get("model"), given.get("device")
+    return given | {"model": RemoteModel(url, name, concurrency=concurrency, device=device)}
 
 
 def _with_classes(given: dict[str, Any], layout: Layout) -> dict[str, Any]:

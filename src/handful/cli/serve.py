@@ -65,7 +65,7 @@ TOKEN_VARIABLE = "HANDFUL_TOKEN"
     metavar="SECONDS",
     help="How long to go on answering accepted requests after Ctrl-C or SIGTERM.",
 )
-@classifier_options("model", "device", "dtype")
+@classifier_options("model", "server", "concurrency", "device", "dtype")
 def command(
     folder: Path,
     host: str,

@@ -9,6 +9,10 @@ class HandfulError(ValueError):
     """A mistake that the user can mend. The message names the cause and the fix."""
 
 
+class ServerError(HandfulError):
+    """A model server failed, or gave an answer that cannot be used."""
+
+
 class HandfulWarning(UserWarning):
     """The work went on, but not quite as asked."""
 

@@ -11,7 +11,9 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from handful.backends.base import Backend
 from handful.classifier import FewShotClassifier, MultiLabelClassifier
+from handful.core.capabilities import Capability
 from handful.core.rows import Row, text_of
 from handful.evaluation.study import Study
 from handful.pipeline import axes
@@ -37,7 +39,7 @@ def contenders(classifier: FewShotClassifier, compare: bool) -> dict[str, Any]:
     return {own: classifier, **others} if compare else {own: classifier}
 
 
-def unsuited(study: Study) -> dict[str, str]:
+def unsuited(study: Study, backend: Backend) -> dict[str, str]:
     """The other methods that cannot answer this study's rows, each with the reason."""
     pool, reasons = study.examples, {}
     if not len(pool):
@@ -46,6 +48,8 @@ def unsuited(study: Study) -> dict[str, str]:
         reasons = dict.fromkeys(["ICCD", "IDAICL", BASELINE], "the examples have only one class")
     elif not pool.counts.all():
         reasons = {"IDAICL": "a class has no examples"}
+    if Capability.OUTPUT_WEIGHTS not in backend.capabilities:
+        reasons["IDAICL"] = "a server does not give the model's weights"
     if study.kind == "multi":
         reasons |= dict.fromkeys(RIVALS, "a row may have several labels")
     elif study.other is not None and not pool.counts[study.other]:

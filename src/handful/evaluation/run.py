@@ -14,6 +14,7 @@ from sklearn.base import clone
 
 from handful.backends.base import Backend
 from handful.backends.local import Engine
+from handful.backends.remote import RemoteModel
 from handful.classifier import FewShotClassifier, MultiLabelClassifier
 from handful.core import inputs
 from handful.core.classes import described
@@ -59,8 +60,11 @@ def evaluate(
     prepare(vars(own), X, y, sheet or study.rows.rows, study.kind == "multi")
     with _shared_engine(own) as engine, closing(FeatureStore()) as store:
         methods = contenders(own.set_params(model=engine), compare)
-        left_out = {name: why for name, why in unsuited(study).items() if name in [*methods][1:]}
+        left_out = {
+            name: why for name, why in unsuited(study, engine).items() if name in [*methods][1:]
+        }
         methods = {name: method for name, method in methods.items() if name not in left_out}
+        engine.announce("label", len(study.rows) * len(methods))
         run = _Run(study, sheet, methods, classifier.feature_store or store, progress)
         for split in study.splits:  # outermost, so that a fold's context stays in the engine
             for name in methods:
@@ -104,13 +108,16 @@ def _notes_on(left_out: dict[str, str]) -> Iterator[str]:
 @contextmanager
 def _shared_engine(classifier: FewShotClassifier) -> Iterator[Backend]:
     """One engine with a disk cache, so that methods with the same prompts share their passes."""
-    if isinstance(classifier.model, Backend):
+    if isinstance(classifier.model, Backend) and not isinstance(classifier.model, RemoteModel):
         yield classifier.model
         return
     with tempfile.TemporaryDirectory(prefix="handful-", ignore_cleanup_errors=True) as folder:
         cache, device, dtype = Path(folder, "states.sqlite"), classifier.device, classifier.dtype
         try:
-            yield Engine(classifier.model, device=device, dtype=dtype, cache=cache)
+            if isinstance(classifier.model, RemoteModel):
+                yield classifier.model.cached_in(cache)
+            else:
+                yield Engine(classifier.model, device=device, dtype=dtype, cache=cache)
         except sqlite3.OperationalError as error:
             raise HandfulError(
                 f"Cannot keep the model's results in {folder}: {error}. "

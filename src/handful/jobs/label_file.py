@@ -19,7 +19,7 @@ from handful.jobs.label_cells import LabelCells
 from handful.jobs.labeller import ClassifierLabeller, Labeller, answer_here
 from handful.jobs.listener import QUIET, Listener
 from handful.jobs.messages import report_plan, report_tally
-from handful.jobs.options import Fast, OutputOptions
+from handful.jobs.options import FAST_DEFER, Fast, OutputOptions
 from handful.jobs.output import Output, Tally
 from handful.jobs.own_labels import OwnLabels
 from handful.jobs.paths import PathLike, output_path
@@ -94,6 +94,9 @@ def label_file(
             from handful.jobs.fast import distilled
 
             _check_fast(fitted.labels_.kind == "multi")
+            sample = min(fast.sample, table.count)
+            deferred = (FAST_DEFER if fast.defer is None else fast.defer) * (table.count - sample)
+            _announce(fitted, sample + round(deferred))
             parts = table, fields, workspace.checkpoint
             labeller = distilled(labeller, parts, fast, settings.get("device"), runner, listener)
         job = Job(table, fields, labeller, workspace)
@@ -108,6 +111,8 @@ def label_file(
             own=own if own.in_input else None,
         )
         report_plan(plan, table, written, listener)
+        if not fast:
+            _announce(fitted, plan.distinct - plan.answered)
         _answer(job, plan, runner, chunk_rows, listener)
         results = job.results()
         if review_file:
@@ -175,6 +180,10 @@ def _given(
         classifier = load_classifier(Path(classifier), settings, listener)
     fields = text_fields(table, columns.for_fields(classifier.fields_), listener)
     return classifier, fields, OwnLabels(classifier)
+
+
+def _announce(fitted: "FewShotClassifier", rows: int) -> None:
+    fitted.engine_.announce("label", rows * fitted.scoring_.context_count)
 
 
 def _answer(job: Job, plan: Plan, runner: Dispatch, chunk_rows: int, listener: Listener) -> None:

@@ -113,19 +113,25 @@ class ClassifierLabeller:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the saved folder's files, which name the model and hold none of its weights."""
+        from handful.backends.remote import RemoteModel
+
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "classifier")
             self.classifier.save(folder)
             paths = filter(Path.is_file, folder.rglob("*"))
             files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-        return _unpack, (files, self.load_on)
+        model = self.classifier.engine_  # the files never name a server, so it goes beside them
+        server = model.on(self.load_on) if isinstance(model, RemoteModel) else None
+        return _unpack, (files, self.load_on, server)
 
 
-def _unpack(files: dict[str, bytes], device: str | None = None) -> ClassifierLabeller:
+def _unpack(
+    files: dict[str, bytes], device: str | None = None, model: Any = None
+) -> ClassifierLabeller:
     from handful.classifier import FewShotClassifier
 
     with tempfile.TemporaryDirectory() as folder:
         for name, content in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(content)
-        return ClassifierLabeller(FewShotClassifier.load(folder, device=device))
+        return ClassifierLabeller(FewShotClassifier.load(folder, model=model, device=device))

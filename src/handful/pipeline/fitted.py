@@ -26,6 +26,7 @@ class Settings:
     stand_ins: Sequence[tuple[str, int]] = ()  # made-up demonstrations, each a text and its class
     blank: str = "error"
     prompt_words: Sequence[str] = ()  # of the classes that the prompt names, if those were given
+    lettered: bool = False  # whether the prompt puts a letter before each label word
 
     @property
     def opening(self) -> str | None:

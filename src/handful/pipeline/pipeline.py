@@ -16,6 +16,7 @@ from handful.pipeline.planner import Planner
 from handful.pipeline.reading import Reading
 from handful.pipeline.scorer import Scorer
 from handful.pipeline.task import Task
+from handful.prompt.introduction import with_letters
 from handful.prompt.prompter import Prompter
 
 
@@ -24,10 +25,16 @@ class Pipeline:
         self.fitted, self.backend = fitted, backend
         settings, methods = fitted.settings, fitted.methods
         methods.require(backend)
+        if backend.lettered and not settings.lettered:
+            raise HandfulError(
+                f"This classifier scores whole labels, and the server of {backend.name} lists only "
+                "its likeliest tokens. Fit it again with that server."
+            )
+        words = settings.prompt_words or fitted.labels.words
         self.prompter = Prompter(
             backend,
             settings.template,
-            settings.prompt_words or fitted.labels.words,
+            with_letters(words) if settings.lettered else words,
             instruction=settings.opening,
             separator=settings.separator,
             chat=settings.chat,
@@ -55,6 +62,11 @@ class Pipeline:
         if self.fitted.pool.rows:
             methods.select.fit(scorer.task)
         scorer.notices = scorer.planner.notices()
+        if self.backend.lettered:
+            scorer.notices.append(
+                "This server lists only its 20 likeliest tokens, so classes are scored by letter. "
+                "The probabilities are approximate: an unlisted letter gets the most it could have."
+            )
         methods.calibration.fit(scorer, unlabelled)
         if scorer.prompt and not self.fitted.demonstrations:
             drawn = Demonstrations(scorer.prompt.contexts, scorer.prompt.dropped)
@@ -64,6 +76,7 @@ class Pipeline:
     def answer(self, rows: Sequence[Row]) -> Predictions:
         """A blank row gets the classes' shares among the examples."""
         filled = [i for i, row in enumerate(rows) if not is_blank(row)]
+        self.backend.announce("label", len(filled) * self.scorer.scoring.context_count)
         found = self._answer([rows[i] for i in filled])
         if len(filled) == len(rows):
             return found

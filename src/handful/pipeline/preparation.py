@@ -34,20 +34,34 @@ class Prepared:
     notices: list[str]
     prompt_labels: Labels | None = None  # the classes that the prompt names, if those were given
 
-    def for_window(self, window: int) -> Fitted:
+    @property
+    def prompts_to_read(self) -> int:
+        """Roughly how many `fit` reads."""
+        _, scoring, calibration = self.fitted.methods
+        sizes = {k: v for k, v in calibration.get_params().items() if isinstance(v, int)}
+        most, examples = sizes.get("sample", 0), len(self.fitted.pool)
+        rows = len(self.corpus) if calibration.learns_from_unlabelled else examples
+        count = min(rows, most)
+        if calibration.from_names:  # it reads both kinds of row
+            count = min(examples, most) + min(rows, sizes.get("unlabelled", 0))
+        return count * scoring.context_count
+
+    def for_window(self, window: int, lettered: bool = False) -> Fitted:
         """With the classes introduced, where the demonstrations do not say all that is known."""
         settings, labels, pool = self.fitted.settings, self.fitted.labels, self.fitted.pool
         from_names = self.fitted.methods.calibration.from_names
         if self.prompt_labels:
             labels = self.prompt_labels
             settings = replace(settings, shots=0, prompt_words=labels.words)
-        if not (
+        if not lettered and not (
             labels.descriptions or not pool.counts.all() or (from_names and not settings.shots)
         ):
             return self.fitted
         one_field = len(Template(settings.template).fields) == 1
-        text, stand_ins = introduce(labels, window, one_field and not settings.shots)
-        settings = replace(settings, introduction=text, stand_ins=stand_ins or ())
+        text, stand_ins = introduce(labels, window, one_field and not settings.shots, lettered)
+        settings = replace(
+            settings, introduction=text, stand_ins=stand_ins or (), lettered=lettered
+        )
         return replace(self.fitted, settings=settings)
 
 

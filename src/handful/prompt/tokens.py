@@ -30,6 +30,8 @@ class Tokeniser:
             self._backend = tokenizers.Tokenizer.from_str(self._backend.to_str())
             self._backend.no_truncation()
             self._backend.no_padding()
+        self._is_remote = getattr(tokenizer, "is_remote", False)
+        self._last_split: tuple[object, int, tuple[Tokens, ...]] = (None, 0, ())
         chat = str(tokenizer.chat_template or "")
         self._controls = {
             token.content: index
@@ -92,9 +94,14 @@ class Tokeniser:
         The prompt ends where the first answer departs from it, so that a token which spans the
         join counts with the answers, and all of them are scored from the same place.
         """
-        extended = self.extend(text, tokens, answers)
-        end = min(kept for kept, _ in extended)
-        return tokens[:end] or (self.start,), tuple(tokens[end:n] + more for n, more in extended)
+        ending, (known, moved, ends) = (tokens[-ANCHOR - 1 :], *answers), self._last_split
+        if ending != known:
+            extended = self.extend(text, tokens, answers)
+            end = min(kept for kept, _ in extended)
+            moved, ends = len(tokens) - end, tuple(tokens[end:n] + more for n, more in extended)
+            if self._is_remote and moved <= 1:  # spare a request for each answer of each row
+                self._last_split = ending, moved, ends
+        return tokens[: len(tokens) - moved] or (self.start,), ends
 
     def _encode(self, text: str) -> Tokens:
         shown = visible(text)

@@ -30,6 +30,12 @@ class SavedModel:
 
     def location(self) -> str:
         """The name to load the model by. A folder is saved as an absolute path, and may be gone."""
+        if self.backend == "remote":
+            raise HandfulError(
+                f"This classifier was fitted with {self.name} on a server, and does not say where "
+                "to send your text. Name the server with --server URL, or in Python with "
+                "load(folder, model=RemoteModel(url))."
+            )
         is_folder = PurePosixPath(self.name).is_absolute() or PureWindowsPath(self.name).drive
         if is_folder and not Path(self.name).is_dir():
             raise HandfulError(

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from starlette.requests import ClientDisconnect
 
-from handful.core.errors import HandfulError
+from handful.core.errors import HandfulError, ServerError
 from handful.core.version import __version__
 from handful.jobs.labeller import Answer, ClassifierLabeller
 from handful.server import auth
@@ -37,6 +37,7 @@ REFUSALS = {
     415: "The content type is not application/json.",
     422: "An input cannot be labelled.",
     429: "The queue is full.",
+    502: "The model server behind this one failed.",
     503: "The server stopped before it could answer.",
 }
 
@@ -89,6 +90,7 @@ def _offline_app() -> FastAPI:
         telemetry=NO_TELEMETRY,
         exception_handlers={
             HandfulError: _bad_input,
+            ServerError: _model_server_failed,
             QueueFull: _queue_full,
             ClientDisconnect: _client_gone,
         },
@@ -113,6 +115,10 @@ async def _cancel_on_disconnect(
 
 async def _bad_input(_request: Request, error: Exception) -> Response:
     return JSONResponse({"detail": str(error)}, 422)
+
+
+async def _model_server_failed(_request: Request, error: Exception) -> Response:
+    return JSONResponse({"detail": str(error)}, 502)
 
 
 async def _queue_full(_request: Request, _error: Exception) -> Response:

@@ -101,8 +101,10 @@ class Guided(GuidedHead):
 
 def _available(scorer: Scorer) -> list[str]:
     has = scorer.backend.capabilities
+    # With no states, scores are all that the model can add, and are read whatever they cost.
+    worth_it = scorer.label_cost <= MAX_LABEL_TOKENS or Capability.LAST_STATE not in has
     found = {
-        "scores": Capability.LABEL_SCORES in has and scorer.label_cost <= MAX_LABEL_TOKENS,
+        "scores": Capability.LABEL_SCORES in has and worth_it,
         "last state": Capability.LAST_STATE in has,
         "inner states": Capability.INNER_STATES in has,
     }

@@ -11,6 +11,7 @@ class Scoring(Method):
     """Names the contexts that a query is read under, and how their results combine."""
 
     label_first = False  # whether the label comes before the input, leaving no answer position
+    context_count = 1  # for the count of requests that a user is told of
 
     def needs(self) -> set[Capability]:
         return {Capability.TEXT_SCORES} if self.label_first else set()

@@ -25,6 +25,8 @@ class ICCD(Scoring):
             swaps its label, and "null" shows no demonstrations.
     """
 
+    context_count = 2
+
     def __init__(self, alpha: float = 1.0, negatives: str = "input") -> None:
         self.alpha = alpha
         self.negatives = negatives
