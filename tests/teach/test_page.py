@@ -4,12 +4,15 @@ import csv
 import os
 import re
 import shutil
+import threading
 import zipfile
 from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
+
+from handful.teach import labelling
 
 expect.set_options(timeout=30_000)
 
@@ -143,6 +146,26 @@ def test_from_a_raw_sheet_to_the_labelled_one_by_keyboard(visit, open_session, s
     assert labels.path().read_text().startswith("comment,label\n")
     saved = downloaded(page, page.get_by_role("button", name="Download the classifier"))
     assert "classifier/classifier.json" in zipfile.ZipFile(saved.path()).namelist()
+
+
+def test_a_job_shows_its_progress_and_can_be_stopped(visit, open_session, monkeypatch):
+    session, allowed = open_session(), threading.Semaphore(3)
+    answer_here = labelling.answer_here
+
+    def when_allowed(*arguments):
+        assert allowed.acquire(timeout=60)
+        return answer_here(*arguments)
+
+    monkeypatch.setattr(labelling, "answer_here", when_allowed)
+    page = visit(session, "#finish")
+    page.get_by_role("button", name="Label the whole sheet").click()
+    expect(page.get_by_text("96 of 120 different texts, under a minute left")).to_be_visible()
+    look(page, "labelling")
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_text("the rows done so far are kept")).to_be_visible()
+    allowed.release()  # for the one chunk that is left
+    page.get_by_role("button", name="Carry on labelling").click()
+    expect(page.get_by_text("Your sheet is labelled")).to_be_visible()
 
 
 def test_classes_change_midway_and_a_second_tab_follows(visit, open_session, sheet):

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from handful import FewShotClassifier, HandfulError, label_file
-from handful.teach import Session, learning
+from handful.teach import Session, labelling, learning
 
 
 def read(path):
@@ -29,8 +29,9 @@ def test_rows_are_asked_before_the_model_has_loaded(open_session, sheet, prompts
     assert len(session.worker.fit.taught) == 5
 
 
-def test_suggestions_are_those_of_the_library(open_session, sheet):
-    session = open_session()
+@pytest.mark.parametrize("kind", [{}, {"ordered": True, "other": "none"}, {"multi_label": True}])
+def test_suggestions_are_those_of_the_library(open_session, sheet, kind):
+    session = open_session(**kind)
     session.work()
     sheet.answer(session, 9)
     session.work()
@@ -150,11 +151,26 @@ def test_a_stopped_job_goes_on_where_it_was(open_session, sheet, prompts_read, m
     session.worker.progress = stop_halfway
     session.label_sheet()
     session.work()
+    assert labelling.is_unfinished(session.project.folder)
     assert session.output is None and 60 < len(prompts_read) < 100
     session = open_session()
     session.label_sheet()
     session.work()
     assert len(read(session.output)) == 120 and len(prompts_read) == len(set(prompts_read))
+
+
+def test_work_goes_on_once_a_full_disk_has_room(open_session, sheet):
+    session = open_session()
+    while session.worker.fit is None:
+        session.worker.step()
+    features = session.worker.fit.classifier.feature_store._db
+    features.execute("PRAGMA max_page_count = 1")  # the file can grow no more
+    with pytest.raises(HandfulError, match="The disk may be full"):
+        session.work()
+    sheet.answer(session, 2)
+    features.execute("PRAGMA max_page_count = 100000")
+    session.work()
+    assert (len(session.worker.fit.taught), len(session.worker.fit.probabilities)) == (2, 120)
 
 
 def test_the_exports_work_with_label(open_session, sheet, settings, tmp_path):

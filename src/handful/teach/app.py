@@ -30,8 +30,8 @@ def _session(request: Request) -> Session:
     return session
 
 
-def _scratch(request: Request) -> Iterator[Path]:
-    """Not in the project, so that labels can be rescued from a disk that is full."""
+def _scratch() -> Iterator[Path]:
+    """Not in the project, whose disk may be full."""
     with tempfile.TemporaryDirectory(prefix="handful-") as folder:
         yield Path(folder)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from handful.core import atomic
 from handful.core.rows import LABEL, Row
+from handful.jobs import workspace
 from handful.jobs.label_cells import LabelCells
 from handful.jobs.label_file import label_file
 from handful.jobs.labeller import Answers, Chunk, Labeller, answer_here
@@ -25,6 +26,11 @@ DISK_SHARE = 0.25  # of the free space, the most that the rows' features may tak
 
 def output_in(folder: Path, table: Table) -> Path:
     return folder / f"labelled{output_suffix(table)}"
+
+
+def is_unfinished(folder: Path) -> bool:
+    """Whether a job was stopped, and left answers to go on from."""
+    return any(folder.glob(f"labelled.*{workspace.SUFFIX}"))
 
 
 def output_suffix(table: Table) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from handful.tables import Table
 from handful.tables.cells import as_text, well_formed
+from handful.teach import labelling
 from handful.teach.session import Found, Session
 from handful.teach.sheet import Entry
 
@@ -57,6 +58,7 @@ def state(session: Session) -> Json:
             "can_undo": "check" in purposes,
         },
         "labelling": setup.labelling,
+        "unfinished": labelling.is_unfinished(session.project.folder),
         "labelled": session.output and {**(setup.labelled or {}), "is_current": is_current},
     }
 

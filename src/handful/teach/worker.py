@@ -22,7 +22,7 @@ from handful.teach.sheet import Entry, Sheet
 
 
 class Activity(NamedTuple):
-    stage: str  # "opening", "loading", "reading", "labelling" or "writing"
+    stage: str  # "opening", "loading", "reading", "preparing", "labelling" or "writing"
     done: int = 0
     total: int = 0
     seconds_left: float | None = None
@@ -170,5 +170,8 @@ class Worker(Listener):
         self.activity = Activity("opening", done, total)
 
     def _reading(self, done: int, total: int) -> None:
-        if not (self.activity and self.activity.stage in ("labelling", "writing")):
+        learning = self.learning
+        if not self._project.setup.labelling:
             self.activity = Activity("reading", done, total)
+        elif learning and not learning.is_complete:
+            self.activity = Activity("preparing", done, min(total, SAMPLES[-1]))

@@ -58,4 +58,4 @@ export const texts = (row) => row.texts.map((text) => h("p", { dir: "auto" }, te
 export const listed = (names) => names.map((name, i) => [i > 0 && ", ", h("bdi", {}, name)]);
 
 export const progress = (label, done, total) =>
-  h("progress", { "aria-label": label, value: total ? done : null, max: total || null });
+  h("progress", { "aria-label": label, value: done ?? 0, max: total || 1 });

@@ -16,9 +16,9 @@ export function finishView() {
 
   function draw(state) {
     const { labelling, labelled, problem, checked, labels, learned, notes } = state;
-    redraw(summary, [labelling && [state.activity, problem], labelled, checked, seconds, notes], () =>
+    redraw(summary, [labelling && [state.activity, problem], labelled, state.unfinished, checked, seconds, notes], () =>
       labelling ? running(state) : labelled ? finished(state) : waiting(state, seconds));
-    redraw(buttons, [labelling, labelled], () => actions(state));
+    redraw(buttons, [labelling, labelled, state.unfinished], () => actions(state));
     redraw(others, [labels, learned == null], () => extras(state));
   }
 
@@ -31,10 +31,11 @@ export function finishView() {
   };
 }
 
-const waiting = ({ table, checked }, seconds) => [
+const waiting = ({ table, checked, unfinished }, seconds) => [
   h("h2.title", {}, `Label all ${count(table.rows, "row")}`),
   h("p", {}, "You get a copy of your file with new columns for each row’s label and how sure the model is. Your own labels are kept as you gave them."),
-  h("p.faint", {}, seconds != null && `It takes ${duration(seconds)}. `, "You can stop and carry on at any time. ",
+  h("p.faint", {}, unfinished ? "It was stopped, and the rows done so far are kept. "
+    : [seconds != null && `It takes ${duration(seconds)}. `, "You can stop and carry on at any time. "],
     !checked && ["Meanwhile, ", link("check", "check how good the labels are"), "."]),
 ];
 
@@ -42,11 +43,12 @@ function running({ activity, problem }) {
   const { stage, done, total, seconds_left: left } = activity ?? {};
   const title = h("h2.title", {}, "Labelling the whole sheet");
   if (problem) return [title, h("p", {}, "It has stopped, and the rows done so far are kept. The message above says why.")];
-  const isCounting = stage === "labelling" && done > 0;
-  const text = isCounting
-    ? `${number(done)} of ${count(total, "different text")}${left == null ? "" : `, ${duration(left)} left`}`
-    : stage === "writing" ? "Writing the file…" : "Getting ready: the model first reads a sample of the sheet…";
-  return [title, progress("Rows labelled", done, isCounting ? total : 0), h("p", {}, text),
+  const text = {
+    preparing: () => `The model first reads a sample: ${number(done)} of ${count(total, "row")}.`,
+    labelling: () => `${number(done)} of ${count(total, "different text")}${left == null ? "" : `, ${duration(left)} left`}.`,
+    writing: () => "Writing the file…",
+  }[stage];
+  return [title, progress("Rows labelled", text ? done : 0, total), h("p", {}, text?.() ?? "Getting ready…"),
     h("p.faint", {}, "You can close this tab, or ", link("check", "check some rows"), " meanwhile.")];
 }
 
@@ -59,15 +61,15 @@ function finished({ labelled: { counts, own, is_current: isCurrent }, notes }) {
     h("p.faint", {}, own > 0 && `${number(own)} of these labels are your own. `,
       "Counts include the model’s mistakes, so quote the shares under ", link("check", "Check"), "."),
     notes.map((note) => h("p.faint", {}, note)),
-    !isCurrent && h("p.doubt", {}, "Your labels, classes or sheet have changed since. Update the file to include that."),
+    !isCurrent && h("p.doubt", {}, "This file lacks your latest answers or changes. Update it to include them."),
   ];
 }
 
-function actions({ labelling, labelled }) {
+function actions({ labelling, labelled, unfinished }) {
   const ask = (kind, text, wanted) => h(`button${kind}`, { "data-id": "next", onclick: () => act("labelling", { wanted }) }, text);
   const get = (kind, id, text) => h(`a.button${kind}`, { href: "api/download/sheet", download: true, "data-id": id }, text);
   if (labelling) return ask("", "Stop", false);
-  if (!labelled) return ask(".primary", "Label the whole sheet", true);
+  if (!labelled) return ask(".primary", unfinished ? "Carry on labelling" : "Label the whole sheet", true);
   if (labelled.is_current) return get(".primary", "next", "Download the labelled sheet");
   return [ask(".primary", "Update the file", true), get("", "old", "Download the earlier one")];
 }

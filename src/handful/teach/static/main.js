@@ -46,7 +46,7 @@ function placeholder(name) {
   return { element: h("div", {}, h("h1.unseen", {}, "handful"), body), update() {} };
 }
 
-function activity({ activity, problem, ready }) {
+function activity({ activity, problem, ready, labelling }) {
   if (problem || page.isCutOff) return "Stopped";
   if (!activity) return ready ? "All saved" : "";
   const { stage, done, total } = activity;
@@ -54,7 +54,8 @@ function activity({ activity, problem, ready }) {
     opening: `Opening the sheet, ${percent(done / (total || 1))}`,
     loading: "Loading the model",
     reading: `Reading ahead, ${number(done)} of ${number(total)}`,
-    labelling: `Labelling the sheet, ${percent(done / (total || 1))}`,
+    preparing: "Getting ready to label the sheet",
+    labelling: labelling ? `Labelling the sheet, ${percent(done / (total || 1))}` : "Stopping",
     writing: "Writing the file",
   }[stage];
 }
