@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import tokenizers
@@ -22,14 +22,20 @@ def visible(text: str) -> str:
     return text.replace(MARK, "")
 
 
+@lru_cache(maxsize=2)  # building one would be the slowest part of fitting again
+def _plain_backend(saved: str) -> tokenizers.Tokenizer:
+    """A copy of a tokenizer, free of saved truncation and padding."""
+    backend = tokenizers.Tokenizer.from_str(saved)
+    backend.no_truncation()
+    backend.no_padding()
+    return backend
+
+
 class Tokeniser:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
-        self._backend = getattr(tokenizer, "backend_tokenizer", None)
-        if self._backend is not None:  # a private copy, free of saved truncation and padding
-            self._backend = tokenizers.Tokenizer.from_str(self._backend.to_str())
-            self._backend.no_truncation()
-            self._backend.no_padding()
+        backend = getattr(tokenizer, "backend_tokenizer", None)
+        self._backend = None if backend is None else _plain_backend(backend.to_str())
         self._is_remote = getattr(tokenizer, "is_remote", False)
         self._last_split: tuple[object, int, tuple[Tokens, ...]] = (None, 0, ())
         chat = str(tokenizer.chat_template or "")
