@@ -25,11 +25,13 @@ def test_with_the_same_classes_it_changes_nothing(fitted):
     assert np.allclose(plain.predict_proba(ROWS), stated.predict_proba(ROWS))
 
 
-def test_a_class_keeps_its_score_and_a_new_one_gets_the_mean(fitted):
+@pytest.mark.parametrize("lettered", [False, True])
+def test_a_class_keeps_its_score_and_a_new_one_gets_the_mean(fitted, engine, monkeypatch, lettered):
+    monkeypatch.setattr(engine, "lettered", lettered)
     before, after = fitted(FIRST), fitted(["slow", "new", "bad"], prompt_classes=FIRST)
     old, new = before.features(ROWS), after.features(ROWS)
     bad, _, slow = old["scores"].T
-    assert new.keys == old.keys
+    assert new.keys == old.keys and not np.allclose(bad, slow)
     assert np.allclose(new["scores"].T, [bad, old["scores"].mean(axis=1), slow])
 
 

@@ -53,7 +53,7 @@ class Pipeline:
         planner = Planner(task, methods.select, methods.scoring)
         if shown := fitted.demonstrations:
             planner.shared = planner.prompt_of(shown.contexts, shown.dropped)
-        self.scorer = Scorer(planner, labels=fitted.labels)
+        self.scorer = Scorer(planner, labels=fitted.labels, prompt_words=words)
         methods.calibration.prepare(self.scorer)
 
     def fit(self, unlabelled: Sequence[Row]) -> list[str]:

@@ -34,13 +34,18 @@ class Scorer:
     """
 
     def __init__(
-        self, planner: Planner, progress: Progress | None = None, labels: Labels | None = None
+        self,
+        planner: Planner,
+        progress: Progress | None = None,
+        labels: Labels | None = None,
+        prompt_words: Sequence[str] = (),  # without any letters; by default those of `labels`
     ) -> None:
         self.planner, self.task, self.progress = planner, planner.task, progress
         self.pool, self.seed, self.backend = self.task.pool, self.task.seed, self.task.engine
         self.scoring, self._prompter = planner.scoring, self.task.prompter
         words, self.fields = self._prompter.words, self._prompter.template.fields
         self.labels = labels or Labels(words, words)
+        self._prompt_words = prompt_words or self.labels.words
         self.notices: list[str] = []
         self.store: FeatureStore | None = None
         self.keeps = False
@@ -68,7 +73,7 @@ class Scorer:
     def by_class(self, scores: np.ndarray) -> np.ndarray:
         """From [rows, the prompt's words] to [rows, classes]. A class that the prompt does not
         name gets the row's mean score, which is no evidence for it or against it."""
-        column = {word: i for i, word in enumerate(self._prompter.words)}
+        column = {word: i for i, word in enumerate(self._prompt_words)}
         with_mean = np.column_stack([scores, scores.mean(axis=1)])
         return with_mean[:, [column.get(word, -1) for word in self.labels.words]]
 
