@@ -59,6 +59,7 @@ def open_session(sheet, settings):
         for session in opened:
             session.close()
         given = settings | {"classes": list(WORDS)} | more
+        given = {name: value for name, value in given.items() if value is not None}
         opened[:] = [Session(path, examples=examples, settings=given)]
         return opened[0]
 

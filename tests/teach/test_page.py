@@ -11,8 +11,10 @@ from pathlib import Path
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
+from tiny import save_tiny
 
-from handful.teach import labelling
+from handful.backends import presets
+from handful.teach import labelling, models
 
 expect.set_options(timeout=30_000)
 
@@ -146,6 +148,29 @@ def test_from_a_raw_sheet_to_the_labelled_one_by_keyboard(visit, open_session, s
     assert labels.path().read_text().startswith("comment,label\n")
     saved = downloaded(page, page.get_by_role("button", name="Download the classifier"))
     assert "classifier/classifier.json" in zipfile.ZipFile(saved.path()).namelist()
+
+
+def test_choosing_the_model_by_its_cost(visit, open_session, tiny_model, tmp_path, monkeypatch):
+    larger = save_tiny(tmp_path / "larger", num_hidden_layers=4)
+    monkeypatch.setattr(models, "DEFAULT_MODEL", tiny_model)
+    monkeypatch.setitem(presets.PRESETS, "accurate", presets.Preset(larger, True, {}))
+    session = open_session(model=None)
+    session.choose_model(accurate=True)
+    page = visit(session, "#setup")
+    expect(page.get_by_text("The whole sheet in")).to_have_count(2)
+    expect(page.get_by_role("radio", name="More accurate")).to_be_checked()
+    look(page, "models")
+    step(page, "Teach")
+    expect(page.get_by_role("option").first).to_contain_text("%")
+    assert session.worker.fit.classifier.engine_.layer_count == 4
+    press(page, "1")
+    step(page, "Set up")
+    with page.expect_response("**/api/model"):
+        page.get_by_role("radio", name="Quick").check()
+    step(page, "Teach")
+    expect(page.get_by_role("option").first).to_contain_text("%")
+    assert session.worker.fit.classifier.engine_.layer_count == 2
+    assert len(session.worker.fit.taught) == 1
 
 
 def test_a_job_shows_its_progress_and_can_be_stopped(visit, open_session, monkeypatch):

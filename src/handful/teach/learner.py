@@ -35,10 +35,9 @@ def loaded(settings: Settings, rows: Sequence[Row], warn: Callable[[str], None])
     trial = new_classifier({**settings, "classes": ["a", "b"], "calibration": _no_rows(method)})
     trial.on_notice = lambda _: None
     trial.fit(unlabelled=rows)
-    encoder = trial.calibration_.encoder_ or "none"
-    if encoder == "none" and method.encoder != "none":
-        warn("The sentence encoder would not load, so suggestions need more labels to be good.")
-    method.set_params(encoder=encoder)
+    for notice in trial._pipeline.scorer.notices:  # those about the models, not the classes
+        warn(notice)
+    method.set_params(encoder=trial.calibration_.encoder_ or "none")
     return {**settings, "model": trial.engine_, "calibration": method}
 
 

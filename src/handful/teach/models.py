@@ -1,25 +1,45 @@
 """The models that a person can choose between, and what each would cost on their sheet."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from handful.backends import DEFAULT_MODEL
+from handful.core.errors import HandfulError
 from handful.teach.sheet import Entry
 
-ACCURATE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+ACCURATE = "accurate"  # the short name of the larger model
 
 
 class Choice(NamedTuple):
+    """Whatever is None could not be estimated."""
+
     name: str
-    gigabytes: float | None = None  # to download
+    download_bytes: int | None = None  # 0 if it is on this machine
+    memory_bytes: int | None = None
     seconds: float | None = None  # for the whole sheet
 
 
 def settings_for(accurate: bool, settings: Mapping[str, Any]) -> Mapping[str, Any]:
-    return {"model": ACCURATE_MODEL, **settings} if accurate else settings
+    return {"model": ACCURATE if accurate else DEFAULT_MODEL, **settings}
 
 
-def choices(settings: Mapping[str, Any], sample: Sequence[Entry], rows: int) -> list[Choice]:
-    if model := settings.get("model"):
-        return [Choice(str(getattr(model, "name", model)))]
-    return [Choice(DEFAULT_MODEL, 0.7), Choice(ACCURATE_MODEL, 3.4)]
+def choices(settings: Mapping[str, Any]) -> list[Choice]:
+    """The quick model and the accurate one, or else the one in the settings."""
+    models = [settings["model"]] if "model" in settings else [DEFAULT_MODEL, ACCURATE]
+    return [Choice(m.describe() if hasattr(m, "describe") else str(m)) for m in models]
+
+
+def with_costs(settings: Mapping[str, Any], sample: Sequence[Entry], rows: int) -> Iterator[Choice]:
+    from handful.backends.estimates import estimate_cost  # this imports torch
+
+    if hasattr(settings.get("model"), "describe"):  # a server, or a model that is loaded already
+        yield from choices(settings)
+        return
+    texts = ["\n".join(entry.texts) for entry in sample]
+    place = {name: settings.get(name) for name in ("device", "dtype")}
+    for choice in choices(settings):
+        try:
+            cost = estimate_cost(choice.name, texts, rows, **place)
+            yield Choice(choice.name, cost.download_bytes, cost.memory_bytes, cost.seconds)
+        except HandfulError:  # loading it will say what is wrong
+            yield choice

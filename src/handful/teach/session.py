@@ -109,9 +109,13 @@ class Session:
         self._change(columns=columns)
 
     def models(self) -> list[models.Choice]:
-        """The quick model and the accurate one, or else the one in `settings`, with their cost."""
-        sheet = self.worker.sheet
-        return models.choices(self.settings, self.worker.candidates, sheet.distinct if sheet else 0)
+        """The quick model and the accurate one, or else the one in `settings`, with their cost.
+
+        The first call only asks for the costs, which come with the next `work`.
+        """
+        self.worker.wants_costs = True
+        self._wake.set()
+        return self.worker.costs or models.choices(self.settings)
 
     def choose_model(self, accurate: bool) -> None:
         """A model in `settings` comes before this choice."""

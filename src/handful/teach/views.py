@@ -35,6 +35,7 @@ def state(session: Session) -> Json:
         "several": setup.scheme.several,
         "ordered": setup.scheme.ordered,
         "accurate": setup.accurate,
+        "has_costs": worker.costs is not None,
         "started": setup.prompt_classes is not None,
         "ready": setup.is_ready,
         "classes_changed": setup.prompt_classes not in (None, setup.scheme.descriptions),

@@ -22,7 +22,7 @@ from handful.teach.sheet import Entry, Sheet
 
 
 class Activity(NamedTuple):
-    stage: str  # "opening", "loading", "reading", "preparing", "labelling" or "writing"
+    stage: str  # opening, estimating, loading, reading, preparing, labelling or writing
     done: int = 0
     total: int = 0
     seconds_left: float | None = None
@@ -45,6 +45,8 @@ class Worker(Listener):
         self.shown: Entry | None = None  # the row that the person is being asked
         self.activity: Activity | None = None
         self.notes: list[str] = []
+        self.wants_costs = False
+        self.costs: list[models.Choice] | None = None  # for this sheet
         self.revision = 0  # rises whenever the figures may have changed
         self.closing = False
         self._store: FeatureStore | None = None
@@ -76,7 +78,8 @@ class Worker(Listener):
         has_worked = False
         try:
             with self._project.saving():
-                has_worked = self._index(self._project.setup) or self._teach(self._project.setup)
+                setup = self._project.setup
+                has_worked = self._index(setup) or self._estimate() or self._teach(setup)
         except Stopped:
             return not self.closing
         finally:
@@ -97,6 +100,7 @@ class Worker(Listener):
         if old and old.table is table and old.columns == setup.columns:
             return False
         self.sheet, self.candidates, self.shown, self._learning = None, [], None, None
+        self.costs = None
         if old:
             old.close()
         if gone := [name for name in setup.columns if name not in table.columns]:
@@ -107,6 +111,13 @@ class Worker(Listener):
             sheet.close()
             raise HandfulError(f"The column {setup.columns[0]!r} has no text. Choose another.")
         self.candidates, self.sheet = candidates(sheet, self._project.labels), sheet
+        return True
+
+    def _estimate(self) -> bool:
+        if not (self.wants_costs and self.sheet and self.costs is None):
+            return False
+        self.activity = Activity("estimating")
+        self.costs = list(models.with_costs(self._settings, self.candidates, self.sheet.distinct))
         return True
 
     def _teach(self, setup: Setup) -> bool:
@@ -132,6 +143,7 @@ class Worker(Listener):
             rows = [dict(zip(self.fields, entry.texts, strict=True)) for entry in sample]
             settings = models.settings_for(setup.accurate, self._settings)
             self._loaded = choices, loaded(settings, rows, self.warn)
+            self._loaded[1]["model"].announce("fit", len(self.candidates))
         self._store = self._store or FeatureStore(self._project.folder / "features.sqlite")
         learner = Learner(self._loaded[1], setup, self.fields, self._store)
         self._learning = Learning(learner, sheet, self.candidates, self._reading)

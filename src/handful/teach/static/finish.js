@@ -25,7 +25,7 @@ export function finishView() {
   return {
     element: h("div.narrow", {}, h("h1.unseen", {}, "Finish"), h("section.card", {}, summary, buttons), others),
     update(state) {
-      fetchAbout(state.sheet);
+      fetchAbout(state.has_costs);
       draw(state);
     },
   };

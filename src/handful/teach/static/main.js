@@ -52,6 +52,7 @@ function activity({ activity, problem, ready, labelling }) {
   const { stage, done, total } = activity;
   return {
     opening: `Opening the sheet, ${percent(done / (total || 1))}`,
+    estimating: "Working out the times",
     loading: "Loading the model",
     reading: `Reading ahead, ${number(done)} of ${number(total)}`,
     preparing: "Getting ready to label the sheet",

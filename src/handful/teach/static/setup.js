@@ -3,7 +3,7 @@
 import { classEditor } from "./classes.js";
 import { h, redraw } from "./dom.js";
 import { act, page, watch } from "./server.js";
-import { count, duration } from "./words.js";
+import { count, duration, gigabytes } from "./words.js";
 
 export function setupView() {
   let about = null;
@@ -20,14 +20,14 @@ export function setupView() {
     if (!about?.preview) return;
     // A choice that was refused is drawn again as it stands.
     redraw(sheet, [about, state.columns, page.refusal], () => preview(about, state));
-    redraw(model, [about.models, state.accurate, page.refusal], () => models(about, state));
+    redraw(model, [about.models, state.has_costs, state.columns, state.accurate, page.refusal], () => models(about, state));
     redraw(start, [state.ready, state.classes_changed], () => starting(about, state));
   }
 
   return {
     element: h("div.setup", {}, h("h1.unseen", {}, "Set up"), sheet, classes.element, h("div", {}, model, start)),
     update(state) {
-      fetchAbout(state.table, state.sheet);
+      fetchAbout(state.table, state.has_costs);
       classes.update(state);
       draw(state);
     },
@@ -53,10 +53,12 @@ function preview({ preview: { columns, rows, notes }, one_column: canChoose }, s
 }
 
 function models({ models }, state) {
-  const cost = ({ gigabytes, seconds }) => [
-    seconds != null && `The whole sheet in ${duration(seconds)}.`,
-    gigabytes != null && `A download of ${gigabytes} GB, once.`,
-  ].filter(Boolean).join(" ");
+  function cost({ download_bytes: download, memory_bytes: memory, seconds }) {
+    if (!state.has_costs) return state.columns.length ? "Working out its time…" : "Choose the text to see its time.";
+    if (memory == null) return "Its time cannot be worked out in advance.";
+    const time = seconds == null ? "" : `The whole sheet in ${duration(seconds)}. `;
+    return `${time}Needs ${gigabytes(memory)} of memory${download ? ` and a download of ${gigabytes(download)}` : ""}.`;
+  }
   if (models.length === 1) {
     return [h("h2", {}, "The model"), h("p.breaks", {}, models[0].name),
       h("p.faint", {}, "You chose it in the command. ", cost(models[0]))];
@@ -68,7 +70,7 @@ function models({ models }, state) {
     }),
     h("span", {}, h("strong", {}, i ? "More accurate" : "Quick"), h("span.faint", {}, cost(model))));
   return h("fieldset", {}, h("legend", {}, h("h2", {}, "Which model?")), models.map(choice),
-    h("p.faint", {}, "Both run on this computer, and your labels carry over. Times are rough."));
+    h("p.faint", {}, "Both run on this computer. You can switch later, and keep your labels."));
 }
 
 function starting({ folder }, state) {

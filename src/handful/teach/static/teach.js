@@ -50,7 +50,7 @@ export function teachView() {
 function waiting({ teach, problem, activity }) {
   if (teach.probabilities) return "";
   if (problem) return "No suggestions for now. Your labels are still saved.";
-  return activity?.stage === "loading"
+  return ["estimating", "loading"].includes(activity?.stage)
     ? "Start now. Suggestions come once the model has been downloaded and loaded."
     : "The model is reading this row. You need not wait.";
 }

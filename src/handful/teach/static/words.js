@@ -15,6 +15,8 @@ export function duration(seconds) {
   return `about ${count(Math.round(seconds / 86400), "day")}`;
 }
 
+export const gigabytes = (bytes) => `${(bytes / 1e9).toFixed(1)}\u00a0GB`;
+
 export const place = (row, state) =>
   row.number == null ? "From your examples" : `${capital(state.table.unit)} ${number(row.number)}`;
 
