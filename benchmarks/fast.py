@@ -1,82 +1,137 @@
-"""What `--fast` costs in accuracy, and how long its parts take. speed_table.py prints the result.
+"""What `--fast` gains in time and costs in accuracy, and how its student was chosen.
 
-The test sets are too small to give a lesson too, so that is of training rows, without their labels.
+python benchmarks/fast.py command [--release SRC] [--tasks ...] [-- FLAGS FOR handful label]
+python benchmarks/fast.py students
+python benchmarks/fast.py prefix
 """
 
 import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
-from accuracy import CACHE, OnePass
-from common import DATA, SIX_TASKS, Results, draw, machine, read, seconds
+from common import DATA, Labelled, Results, draw, machine, read, seconds
 
-from handful import Engine, FewShotClassifier
-from handful.backends import DEFAULT_MODEL
 from handful.backends.encoder import embed
-from handful.heads.student import ENCODER, distil
-from handful.jobs.job import CHUNK_ROWS
-from handful.jobs.options import FAST_DEFER, FAST_SAMPLE
+from handful.heads import linear_student
+from handful.heads.student import TrainingRows, distil
+from handful.jobs.student import ENGLISH_ENCODER, TEACHER, EncoderChoice
+
+TASKS = {
+    "command": "sst2 trec fin_phrasebank twitter_complaints",
+    "students": "sst5 trec fin_phrasebank twitter_complaints hwu64 es_tweet_sentiment zh_tnews",
+    "prefix": "sst2 sst5 cr subj trec",
+}
+EXAMPLES_A_CLASS = 16
+FEW_ROWS = 20  # a job that is nearly all start-up and fitting
+LEARNED_ROWS, JUDGED_ROWS = 1000, 800
 
 
-def measure_accuracy(engine: Engine, data: Path, task: str, results: Results) -> None:
-    train = read(data, task, "train")
-    examples = draw(train, 16, seed=0)
-    lesson = [text for text in train[0] if text not in examples[0]][:FAST_SAMPLE]
-    rows, labels = read(data, task, "test", 500)
-    teacher = FewShotClassifier(engine, random_state=0).fit(*examples)
-    taught, answers = teacher.predict_proba(lesson), teacher.predict(rows)
-    lesson_vectors, vectors = embed(ENCODER, lesson), embed(ENCODER, rows)
-    for defer in 0.0, FAST_DEFER, 0.2:
-        student = distil(lesson_vectors, taught, defer)
-        guesses = student.probabilities(vectors)
-        sure = guesses.max(axis=1) >= student.threshold
-        fast = np.where(sure, teacher.classes_[guesses.argmax(axis=1)], answers)
-        results.add(
-            task=task,
-            defer=defer,
-            deferred=float(1 - sure.mean()),
-            default=float(np.mean(answers == labels)),
-            fast=float(np.mean(fast == labels)),
-            agreement_told=student.agreement,
-            agreement=float(np.mean(fast[sure] == answers[sure])),
-        )
+def distinct_texts(test: list[str], train: list[str], rows: int) -> list[str]:
+    """The test rows, then numbered copies of training rows, as no task has 50,000 rows."""
+    unique = list(dict.fromkeys(train))
+    copies = (f"{text} ({number})" for number in count(1) for text in unique)
+    return [*test, *islice(copies, max(0, rows - len(test)))][:rows]
 
 
-def time_parts(engine: Engine, data: Path, task: str, results: Results) -> None:
-    """A chunk of test rows, and as few as a chunk defers, since those fill a pass less well."""
-    teacher, rows = FewShotClassifier(engine), read(data, task, "test", 2 * CHUNK_ROWS)[0]
-    chunk, few = rows[:CHUNK_ROWS], round(FAST_DEFER * CHUNK_ROWS)
-    fitting = seconds(teacher.fit, *draw(read(data, task, "train"), 16, seed=0))
-    teacher.predict(rows[-1:])
-    vectors, taught = embed(ENCODER, rows[CHUNK_ROWS:]), teacher.predict_proba(rows[-16:])
-    whole = seconds(teacher.predict, chunk)
-    in_few = sum(seconds(teacher.predict, chunk[at : at + few]) for at in range(0, len(chunk), few))
-    lesson = (np.resize(x, (FAST_SAMPLE, x.shape[1])) for x in (vectors, taught))
-    results.add(
-        task=task,
-        fit=fitting,
-        distil=seconds(distil, *lesson, FAST_DEFER),
-        label_a_chunk=whole,
-        defer_a_chunk=in_few,
-        embed_a_chunk=seconds(embed, ENCODER, chunk),
-        machine=machine(),
+def run_label(
+    texts: list[str], examples: Labelled, flags: list[str], source: Path | None = None
+) -> tuple[float, list[dict]]:
+    """The seconds that the whole command takes, and its output. `source` is another checkout's."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = {
+            "in.jsonl": [{"text": text} for text in texts],
+            "examples.jsonl": [{"text": t, "label": y} for t, y in zip(*examples, strict=True)],
+        }
+        for name, records in files.items():
+            Path(folder, name).write_text("".join(json.dumps(r) + "\n" for r in records))
+        command = [sys.executable, "-m", "handful", "label", "in.jsonl", "-o", "out.jsonl"]
+        environment = os.environ | ({"PYTHONPATH": str(source.resolve())} if source else {})
+        run = partial(subprocess.run, cwd=folder, env=environment, check=True)
+        taken = seconds(run, [*command, "--examples", "examples.jsonl", *flags])
+        return taken, list(map(json.loads, Path(folder, "out.jsonl").read_bytes().splitlines()))
+
+
+def time_command(task: str, options: argparse.Namespace) -> dict:
+    """`--fast` on all the rows, against the default on some, scaled up without its start-up."""
+    train, (test, labels) = read(options.data, task, "train"), read(options.data, task, "test")
+    examples, test = draw(train, EXAMPLES_A_CLASS, seed=0), test[: options.baseline_rows]
+    texts = distinct_texts(test, train[0], options.rows)
+    few, _ = run_label(texts[:FEW_ROWS], examples, [], options.release)
+    some, default = run_label(texts[: options.baseline_rows], examples, [], options.release)
+    baseline = few + (some - few) * (len(texts) - FEW_ROWS) / (len(default) - FEW_ROWS)
+    taken, fast = run_label(texts, examples, ["--fast", *options.flags])
+
+    def accuracy(output: list[dict]) -> float:
+        pairs = zip(output[: len(test)], labels, strict=False)
+        return float(np.mean([row["predicted_label"] == label for row, label in pairs]))
+
+    return {
+        "rows": len(texts),
+        "seconds": taken,
+        "baseline": "release" if options.release else "default",
+        "baseline_seconds": baseline,
+        "speed_up": baseline / taken,
+        "test_rows": len(test),
+        "accuracy": accuracy(fast),
+        "baseline_accuracy": accuracy(default),
+        "by_language_model": float(np.mean([row["answered_by"] == TEACHER for row in fast])),
+        "machine": machine(),
+    }
+
+
+def compare_students(task: str, options: argparse.Namespace) -> dict:
+    """True labels of training rows stand in for the teacher, and other training rows judge."""
+    texts, labels = read(options.data, task, "train", LEARNED_ROWS + JUDGED_ROWS)
+    names, truth = np.unique(labels, return_inverse=True)
+    encoder = EncoderChoice.for_rows([{"text": text} for text in texts], None, "cpu", None).load()
+    vectors, one_hot, n = encoder.embed(texts), np.eye(len(names)), LEARNED_ROWS
+    words = [name.replace("_", " ") for name in names]
+    sample = TrainingRows(texts[:n], vectors[:n], one_hot[truth[:n]])
+    kernel = distil(sample, TrainingRows(words, encoder.embed(words), one_hot), "single", 0)
+    linear = linear_student.distil(sample.vectors, sample.probabilities, 0)
+    guesses = {
+        "linear": linear.probabilities(vectors[n:]),
+        "kernel": kernel.probabilities(texts[n:], vectors[n:]),
+    }
+    found = {name: float(np.mean(p.argmax(axis=1) == truth[n:])) for name, p in guesses.items()}
+    return found | {"estimated": kernel.agreement, "encoder": encoder.name, "dtype": encoder.dtype}
+
+
+def compare_prefix(task: str, options: argparse.Namespace) -> dict:
+    """Cross-validate a regression with and without the prefix that e5's model card asks for."""
+    texts, labels = read(options.data, task, "train", LEARNED_ROWS)
+    targets = (np.array(labels)[:, None] == np.unique(labels)).astype(float)
+    bare, prefixed = (
+        linear_student.distil(embed(ENGLISH_ENCODER, [prefix + t for t in texts]), targets, 0)
+        for prefix in ("", "query: ")
     )
+    return {"rows": len(texts), "bare": bare.agreement, "prefixed": prefixed.agreement}
 
 
 def main() -> None:
+    parts = {"command": time_command, "students": compare_students, "prefix": compare_prefix}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["accuracy", "cost"])
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("flags", nargs="*", help="more flags for the run with --fast, after --")
+    parser.add_argument("--tasks", nargs="+")
     parser.add_argument("--data", type=Path, default=DATA)
-    parser.add_argument("--cache", type=Path, default=CACHE)
-    options = parser.parse_args()
-    if options.part == "accuracy":
-        engine, measure, name = OnePass(DEFAULT_MODEL, options.cache), measure_accuracy, "fast"
-    else:
-        engine, measure, name = Engine(DEFAULT_MODEL), time_parts, "fast_cost"
-    results = Results(name)
-    results.remove()
-    for task in SIX_TASKS:
-        measure(engine, options.data, task, results)
+    parser.add_argument("--rows", type=int, default=50_000)
+    parser.add_argument("--baseline-rows", type=int, default=2000)
+    parser.add_argument("--release", type=Path, metavar="SRC", help="the baseline's src folder")
+    options = parser.parse_intermixed_args()
+    results = Results(f"fast_{options.part}")
+    for task in options.tasks or TASKS[options.part].split():
+        key = {"task": task} | ({"flags": options.flags} if options.part == "command" else {})
+        record = parts[options.part](task, options)
+        results.remove(**key)
+        results.add(**key, **record)
 
 
 if __name__ == "__main__":

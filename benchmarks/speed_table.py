@@ -1,15 +1,10 @@
 """Print the tables of docs/speed.md from results/, and draw its chart."""
 
-from statistics import mean
 
-from common import ROOT, SIX_TASKS, Results, markdown
+from common import ROOT, Results, markdown
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from handful.jobs.job import CHUNK_ROWS
-from handful.jobs.options import FAST_SAMPLE
-
-JOB_ROWS = 50_000
 MAIN = {"task": "sst2", "select": "fixed", "scoring": "direct"}
 TASKS = {"sst2": "SST-2", "agnews": "AG News", "banking77": "Banking77"}
 NAMES = {
@@ -58,37 +53,6 @@ def other_workloads(results: Results, machine: str) -> str:
     return markdown(["Workload", "Rows a second", *map(NAMES.get, peers)], lines)
 
 
-def projected_speed_up(record: dict) -> float:
-    [cost] = Results("fast_cost").find(task=record["task"])
-    job, lesson = JOB_ROWS / CHUNK_ROWS, FAST_SAMPLE / CHUNK_ROWS
-    fast = (
-        cost["distil"]
-        + lesson * cost["label_a_chunk"]
-        + (lesson + job) * cost["embed_a_chunk"]
-        + (job - lesson) * record["deferred"] * cost["defer_a_chunk"]
-    )
-    return (cost["fit"] + job * cost["label_a_chunk"]) / (cost["fit"] + fast)
-
-
-def fast_table(results: Results) -> str:
-    lines = []
-    for defer in sorted({r["defer"] for r in results.find()}):
-        records = results.find(defer=defer)
-        if not lines:
-            lines.append(["Without `--fast`", *percentages(records, "default"), "", ""])
-        deferred = f"{mean(r['deferred'] for r in records):.0%}"
-        speed_up = f"{mean(map(projected_speed_up, records)):.1f}×"
-        lines.append(
-            [f"`--fast-defer {defer:g}`", *percentages(records, "fast"), deferred, speed_up]
-        )
-    return markdown(["Accuracy", *SIX_TASKS, "Mean", "Rows deferred", "Speed-up"], lines)
-
-
-def percentages(records: list[dict], key: str) -> list[str]:
-    values = [100 * r[key] for r in records]
-    return [f"{value:.1f}" for value in (*values, mean(values))]
-
-
 def draw_bars(axes: Axes, records: list[dict]) -> None:
     speeds = [r["rows_a_second"] for r in records]
     colours = ["#1f6fb2" if r["contender"] == "handful" else "#aab2bb" for r in records]
@@ -110,4 +74,3 @@ if __name__ == "__main__":
         print(machine, main_table(records), other_workloads(results, machine), "", sep="\n\n")
         draw_bars(axes, records)
     figure.savefig(ROOT / "docs" / "figures" / "speed.png", dpi=120)
-    print(fast_table(Results("fast")))

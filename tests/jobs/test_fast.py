@@ -1,17 +1,35 @@
+"""`label --fast` and `fit --fast`, with tiny models under the Hub's names."""
+
 import json
 import pickle
 import random
+import shutil
+from pathlib import Path
 
-import numpy as np
 import pytest
+import safetensors.numpy
+import tiny
+import torch
 from click.testing import CliRunner
-from scipy.special import softmax
+from fastapi.testclient import TestClient
+from released.hub import FIXTURES, tiny_hub
 
+from handful import Engine, FewShotClassifier, HandfulError
+from handful.backends import language
+from handful.backends.local.fused import support
 from handful.cli import main
-from handful.heads.student import distil
-from handful.jobs import ClassifierLabeller
-from handful.jobs.fast import FORMER_ENCODER, STUDENT, TEACHER, FastLabeller
+from handful.jobs import ClassifierLabeller, checkpoint
+from handful.jobs.fast import FORMER_ENCODER, FastLabeller, with_int8
+from handful.jobs.student import ENGLISH_ENCODER, STUDENT, TEACHER, EncoderChoice, StudentLabeller
+from handful.saving.folder import STUDENT as STUDENT_FILE
+from handful.server import create_app
 
+SAVED = FIXTURES.parent / "student-v1"
+KINDS = {
+    "names": ["--class=late", "--class=broken", "--other=none"],
+    "ordered": ["--class=low", "--class=mid", "--class=high", "--ordered"],
+    "multi": ["--examples=sets.csv", "--multi-label"],
+}
 WORDS = [
     "parcel",
     "refund",
@@ -26,60 +44,46 @@ WORDS = [
 ]
 
 
-@pytest.mark.parametrize("classes", [2, 5])
-def test_the_student_s_figures_hold_on_new_rows(classes):
-    rng = np.random.default_rng(0)
-    vectors = rng.normal(size=(2000, 12)) / 3
-    logits = 3 * vectors @ rng.normal(size=(12, classes)) + rng.normal(size=(2000, classes))
-    taught = softmax(logits, axis=1)
-    student = distil(vectors[:1000], taught[:1000], defer=0.2)
-    guesses = student.probabilities(vectors[1000:])
-    sure = guesses.max(axis=1) >= student.threshold
-    agrees = guesses.argmax(axis=1) == taught[1000:].argmax(axis=1)
-    assert 1 - sure.mean() == pytest.approx(0.2, abs=0.05)
-    assert agrees[sure].mean() == pytest.approx(student.agreement, abs=0.05)
-    assert agrees[sure].mean() > agrees.mean() > 0.7
-
-
-def test_the_student_does_not_depend_on_the_encoder_s_centre_or_scale():
-    rng = np.random.default_rng(0)
-    vectors = rng.normal(size=(300, 8))
-    taught = softmax(vectors @ rng.normal(size=(8, 3)), axis=1)
-    moved = vectors / 50 + 3
-    expected = distil(vectors, taught, defer=0).probabilities(vectors)
-    assert distil(moved, taught, defer=0).probabilities(moved) == pytest.approx(expected, abs=1e-3)
-
-
-def test_the_student_is_as_sure_as_its_teacher_among_many_classes():
-    rng = np.random.default_rng(0)
-    classes = rng.integers(30, size=600)
-    vectors = rng.normal(size=(30, 40))[classes] + rng.normal(size=(600, 40)) / 2
-    student = distil(vectors, np.eye(30)[classes], defer=0)
-    assert student.probabilities(vectors)[range(600), classes].mean() > 0.95
-
-
-def test_a_class_that_the_teacher_never_chose():
-    vectors = np.random.default_rng(0).normal(size=(20, 4))
-    student = distil(vectors, np.tile([1.0, 0.0, 0.0], (20, 1)), defer=0)
-    assert student.probabilities(vectors).argmax(axis=1).tolist() == [0] * 20
+@pytest.fixture(scope="module", autouse=True)
+def _tiny_hub(tmp_path_factory):
+    with tiny_hub(tmp_path_factory.mktemp("hub")):
+        yield
 
 
 @pytest.fixture
-def label(tiny_model, tmp_path):
+def run(tiny_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     rng = random.Random(0)
-    (tmp_path / "in.txt").write_text(
-        "".join(" ".join(rng.sample(WORDS, 4)) + "\n" for _ in range(400))
-    )
-    (tmp_path / "examples.csv").write_text("text,label\nlate parcel,a\nrefund,b\n")
+    Path("in.txt").write_text("".join(" ".join(rng.sample(WORDS, 4)) + "\n" for _ in range(400)))
+    Path("examples.csv").write_text("text,label\nlate parcel,a\nrefund,b\n")
+    Path("sets.csv").write_text("text,label\nlate parcel,a\nlate refund,a; b\nthanks,(none)\n")
+    return lambda *words: CliRunner().invoke(main, [*words, f"--model={tiny_model}"])
 
-    def label(output, *flags):
-        command = ["label", tmp_path / "in.txt", "--examples", tmp_path / "examples.csv"]
-        command += ["--model", tiny_model, "--calibration", "contextual", "-o", tmp_path / output]
-        result = CliRunner().invoke(main, [*map(str, command), *flags])
-        lines = (tmp_path / output).read_text().splitlines() if result.exit_code == 0 else []
-        return [json.loads(line) for line in lines], result.stderr
+
+def read(name):
+    return [json.loads(line) for line in Path(name).read_text().splitlines()]
+
+
+@pytest.fixture
+def label(run):
+    def label(output, *flags, classes=("--examples=examples.csv", "--calibration=contextual")):
+        result = run("label", "in.txt", *classes, "-o", output, *flags)
+        return read(output) if result.exit_code == 0 else [], result.stderr
 
     return label
+
+
+def stop_at_second_chunk(monkeypatch, stage=FastLabeller):
+    answer, calls = stage.answer, []
+
+    def stops_once(self, rows):
+        calls.append(rows)
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return answer(pickle.loads(pickle.dumps(self)), rows)  # as on a Ray worker
+
+    monkeypatch.setattr(stage, "answer", stops_once)
+    return calls
 
 
 def test_each_row_says_who_answered(label):
@@ -104,33 +108,18 @@ def test_a_small_job_goes_to_the_language_model(label):
 def test_it_resumes_in_either_stage(label, stage, monkeypatch):
     flags = ("--fast", "--fast-sample", "200")
     unbroken, _ = label("unbroken.jsonl", *flags)
-    answer, calls = stage.answer, []
-
-    def stops_once(self, rows):
-        calls.append(rows)
-        if len(calls) == 2:
-            raise KeyboardInterrupt
-        return answer(pickle.loads(pickle.dumps(self)), rows)  # as on a Ray worker
-
-    monkeypatch.setattr(stage, "answer", stops_once)
+    calls = stop_at_second_chunk(monkeypatch, stage)
     assert "Run the same command" in label("out.jsonl", *flags)[1]
     assert label("out.jsonl", *flags)[0] == unbroken
     assert calls[2] == calls[1]  # it went on from the chunk that was cut short
 
 
 def test_a_job_begun_with_the_former_defaults_keeps_its_answers(label, monkeypatch):
+    monkeypatch.setattr(checkpoint, "VERSION", 1)
     flags = ("--fast", "--fast-sample", "60")
     former = (*flags, "--fast-encoder", FORMER_ENCODER, "--fast-defer", "0.1")
     unbroken, _ = label("unbroken.jsonl", *former)
-    answer, calls = FastLabeller.answer, []
-
-    def stops_once(self, rows):
-        calls.append(rows)
-        if len(calls) == 2:
-            raise KeyboardInterrupt
-        return answer(self, rows)
-
-    monkeypatch.setattr(FastLabeller, "answer", stops_once)
+    calls = stop_at_second_chunk(monkeypatch)
     label("out.jsonl", *former)
     assert label("out.jsonl", *flags)[0] == unbroken
     assert calls[2] == calls[1]
@@ -143,9 +132,145 @@ def test_the_keys_of_stored_answers_stay_as_released():
     )
 
 
-def test_a_wrong_encoder_is_refused_before_the_lesson(label, tmp_path):
+def test_a_wrong_encoder_is_refused_before_the_sample_is_labelled(label, tmp_path):
     missing = str(tmp_path / "no-encoder")
     rows, said = label("out.jsonl", "--fast", "--fast-sample", "60", "--fast-encoder", missing)
     assert not rows
     assert missing in said
     assert "labels a sample" not in said
+
+
+def test_editing_the_input_keeps_the_sample_and_the_answers(label, monkeypatch):
+    flags = ("--fast", "--fast-sample", "60")
+    unbroken, _ = label("unbroken.jsonl", *flags)
+    stop_at_second_chunk(monkeypatch)
+    label("out.jsonl", *flags)
+    Path("in.txt").write_text("a new row\n" + Path("in.txt").read_text())
+    rows, said = label("out.jsonl", *flags)
+    assert "Resuming: 128 of" in said
+    assert [row["answered_by"] for row in rows[1:]] == [row["answered_by"] for row in unbroken]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_classifier_teaches_a_student(label, kind):
+    flags = ("--fast", "--fast-sample=60", "--fast-defer=0.1", "--probabilities")
+    rows, said = label("out.jsonl", *flags, classes=KINDS[kind])
+    by_student = [row for row in rows if row["answered_by"] == STUDENT]
+    assert 200 < len(by_student) < 335, said
+    for row in by_student:
+        p = {name[2:]: value for name, value in row.items() if name.startswith("p_")}
+        likely = [name for name in p if p[name] >= 0.5]
+        assert row["predicted_label"] == (likely if kind == "multi" else max(p, key=p.get))
+        assert kind == "multi" or sum(p.values()) == pytest.approx(1, abs=1e-4)
+
+
+def test_the_encoder_suits_the_language():
+    def chosen(text):
+        return EncoderChoice.for_rows([{"text": text}], None, None, None).name
+
+    assert chosen("The parcel has not arrived, and I would like my money back.") == ENGLISH_ENCODER
+    assert chosen("El paquete no ha llegado y quiero mi dinero.") == language.MULTILINGUAL
+
+
+def test_the_teacher_runs_in_int8_where_it_can_unless_told_otherwise(tiny_model, tmp_path):
+    if reason := support.int8_objection(torch.device("cpu")):
+        pytest.skip(reason)
+    wide = tiny.save_tiny(tmp_path, **tiny.WIDE)
+    assert with_int8({"model": wide})["dtype"] == "int8"
+    assert with_int8({"model": wide, "dtype": "float32"})["dtype"] == "float32"
+    assert "dtype" not in with_int8({"model": tiny_model})
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_saved_student_labels_and_serves_without_the_language_model(
+    run, label, kind, monkeypatch
+):
+    classes = [flag.removeprefix("--examples=") for flag in KINDS[kind]]
+    flags = ("--fast", "--fast-sample=60")
+    assert run("fit", *classes, *flags, "--unlabelled=in.txt", "-o", "saved").exit_code == 0
+    in_one_job, _ = label("job.jsonl", *flags, "--fast-defer=0", classes=KINDS[kind])
+    monkeypatch.setattr(Engine, "__init__", pytest.fail)
+    rows, said = label("out.jsonl", "--review=3", classes=["--classifier=saved"])
+    assert {row["answered_by"] for row in rows} == {STUDENT}, said
+    assert len(read("out.review.jsonl")) == 3
+    for row, other in zip(rows, in_one_job, strict=True):
+        if other["answered_by"] == STUDENT:
+            assert row["confidence"] == pytest.approx(other["confidence"], abs=1e-3)
+
+    served = []
+    monkeypatch.setattr("uvicorn.Server.run", lambda server, _: served.append(server.config.app))
+    assert run("serve", "--classifier=saved", "--port=0").exit_code == 0
+    reply = TestClient(served[0]).post("/predict", json={"inputs": [rows[5]["text"]]})
+    [answer] = reply.json()["predictions"]
+    assert answer["label"] == rows[5]["predicted_label"]
+    assert answer["confidence"] == pytest.approx(rows[5]["confidence"], abs=1e-4)
+
+
+def test_a_saved_student_keeps_the_users_labels_resumes_and_goes_with_its_teacher(
+    run, label, monkeypatch
+):
+    fit, saved = ("fit", "examples.csv", "--scoring=direct", "-o", "saved"), ["--classifier=saved"]
+    run(*fit, "--fast", "--fast-sample=60", "--unlabelled=in.txt")
+    Path("in.txt").write_text("Refund\n" + Path("in.txt").read_text())
+    stop_at_second_chunk(monkeypatch, StudentLabeller)
+    label("out.jsonl", classes=saved)
+    rows, said = label("out.jsonl", "--fast", classes=saved)
+    assert "Resuming: 128 of" in said
+    assert (rows[0]["predicted_label"], rows[0]["label_source"]) == ("b", "person")
+    rows, _ = label("new.jsonl", "--fast", "--fast-sample=50", classes=saved)
+    assert {row["answered_by"] for row in rows} == {STUDENT, TEACHER}
+    student = Path("saved", STUDENT_FILE).read_bytes()
+    run(*fit, "--seed=1")
+    assert not Path("saved", STUDENT_FILE).exists()
+    Path("saved", STUDENT_FILE).write_bytes(student)  # as if it was stopped before the removal
+    assert StudentLabeller.load(Path("saved")) is None
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--fast"], "--unlabelled FILE"),
+        (["--fast-sample=60"], "need --fast"),
+        (["--fast", "--unlabelled=examples.csv"], "at least 10 different texts"),
+        (["--fast", "--unlabelled=in.txt", "--fast-encoder=./missing"], "missing"),
+    ],
+)
+def test_fit_refuses_mistakes_before_the_language_model_loads(run, flags, message, monkeypatch):
+    monkeypatch.setattr(Engine, "__init__", pytest.fail)
+    result = run("fit", "examples.csv", "-o", "saved", *flags)
+    assert (result.exit_code, message in result.stderr) == (2, True)
+    assert not Path("saved").exists()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    folder = shutil.copytree(FIXTURES / "classifiers" / "direct", tmp_path / "saved")
+    shutil.copy(SAVED / STUDENT_FILE, folder)
+    return folder
+
+
+@pytest.mark.filterwarnings("error::handful.HandfulWarning")
+def test_a_student_saved_in_format_1_gives_the_same_answers(saved):
+    expected = json.loads((SAVED / "expected.json").read_text(encoding="utf-8"))
+    client = TestClient(create_app(StudentLabeller.load(saved)))
+    found = client.post("/predict", json={"inputs": list(expected)}).json()["predictions"]
+    for answer, probabilities in zip(found, expected.values(), strict=True):
+        assert list(answer["probabilities"].values()) == pytest.approx(probabilities, abs=1e-4)
+    assert FewShotClassifier.load(saved).classes_.tolist() == list(found[0]["probabilities"])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda content: content[:-50], "Cannot read the student"),
+        (lambda content: content[:-1] + b"\x01", "arrays have been changed"),
+        (lambda content: content.replace(b"single", b"singlE"), "description has been changed"),
+        (lambda content: content.replace(b'version\\": 1', b'version\\": 2'), "Upgrade handful"),
+        (lambda _: safetensors.numpy.save({}), "Cannot read the student"),
+    ],
+)
+def test_a_damaged_or_newer_student_is_refused(saved, change, message):
+    path = saved / STUDENT_FILE
+    path.write_bytes(change(path.read_bytes()))
+    with pytest.raises(HandfulError, match=message):
+        StudentLabeller.load(saved)

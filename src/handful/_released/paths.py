@@ -23,7 +23,7 @@ MOVED = {
     ],
     "cli.inputs": ["cli.table_options", "jobs.sources", "jobs.paths"],
     "cli.report": ["jobs.messages"],
-    "distillation": ["heads.student"],
+    "distillation": ["heads.linear_student"],
     "engine": ["backends.local", "core.tokens"],
     "engine.embedding": ["backends.encoder"],
     "engine.head": ["backends.local.output_layer"],

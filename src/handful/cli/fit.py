@@ -9,7 +9,9 @@ from handful.cli.console import Console, say
 from handful.cli.headings import CommandWithHeadings, Heading
 from handful.cli.options import classifier_options
 from handful.cli.table_options import TABLE, column_options, layout_options
+from handful.core.errors import HandfulError
 from handful.jobs.fitting import fit_files
+from handful.jobs.options import FAST_SAMPLE, Fast
 from handful.jobs.paths import check_folder
 from handful.jobs.sources import Columns
 from handful.tables import Layout
@@ -29,6 +31,22 @@ from handful.tables import Layout
 @Heading.METHOD.option(
     "--unlabelled", type=TABLE, help="The rows that it will label, or a sample of them."
 )
+@Heading.SPEED.option(
+    "--fast",
+    is_flag=True,
+    help="Also train a small model on --unlabelled, which then answers without the language model.",
+)
+@Heading.SPEED.option(
+    "--fast-sample",
+    type=click.IntRange(min=50),
+    metavar="N",
+    help=f"Rows that it learns from.  [default: {FAST_SAMPLE}]",
+)
+@Heading.SPEED.option(
+    "--fast-encoder",
+    metavar="MODEL",
+    help="Its sentence-transformers model.  [default: one for the rows' language]",
+)
 @column_options
 @classifier_options()
 @layout_options()
@@ -37,6 +55,9 @@ def command(
     paths: tuple[Path, ...],
     output: Path,
     unlabelled: Path | None,
+    fast: bool,
+    fast_sample: int | None,
+    fast_encoder: str | None,
     columns: Columns,
     settings: dict[str, Any],
     layout: Layout,
@@ -46,8 +67,18 @@ def command(
 
     Use it with `handful label --classifier`, `handful serve` or `FewShotClassifier.load`.
     """
+    if not fast and (fast_sample or fast_encoder):
+        raise HandfulError("--fast-encoder and --fast-sample need --fast.")
+    if fast and not unlabelled:
+        raise HandfulError("--fast needs rows to learn from. Give them as --unlabelled FILE.")
     check_folder(output)
     rows = (unlabelled, unlabelled_layout) if unlabelled else None
     with Console() as console:
-        fit_files(paths, layout, columns, settings, rows, console).save(output)
+        if fast and rows:
+            from handful.jobs.fit_fast import fit_fast
+
+            options = Fast(fast_sample or FAST_SAMPLE, encoder=fast_encoder)
+            fit_fast(paths, layout, columns, settings, rows, output, options, console)
+        else:
+            fit_files(paths, layout, columns, settings, rows, console).save(output)
     say(f"Saved the classifier in {output}.")

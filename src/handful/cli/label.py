@@ -74,7 +74,7 @@ from handful.jobs.workspace import is_stream
 @Heading.SPEED.option(
     "--fast-encoder",
     metavar="MODEL",
-    help="Its sentence-transformers model.  [default: e5-small-v2, for English]",
+    help="Its sentence-transformers model.  [default: one for the rows' language]",
 )
 @column_options
 @classifier_options()

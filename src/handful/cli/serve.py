@@ -10,7 +10,7 @@ import click
 from handful.cli.console import Console, say
 from handful.cli.options import classifier_options
 from handful.core.errors import require
-from handful.jobs.fitting import load_classifier
+from handful.jobs.fitting import load_classifier, load_student
 from handful.server.limits import Limits
 from handful.server.port import Port
 
@@ -87,7 +87,8 @@ def command(
     if token is not None:
         auth.check_token(token)  # before the model is loaded
     with closing(Port(host, number)) as port:
-        classifier = load_classifier(folder, settings, Console())
+        student = load_student(folder, settings, console := Console())
+        classifier = student or load_classifier(folder, settings, console)
         app = create_app(classifier, token=token, limits=Limits(max_request_bytes, max_queue))
         if token is None and not port.is_loopback:
             say(f"Warning: anyone who can reach {host} can use the server. Set {TOKEN_VARIABLE}.")

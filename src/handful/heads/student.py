@@ -1,70 +1,176 @@
-"""A small classifier that learns a language model's answers from sentence embeddings."""
+"""A small classifier that learns a language model's logits by kernel ridge regression.
 
-from dataclasses import dataclass
+Two rows are alike if their sentence embeddings are close (a Gaussian kernel), and if they share
+words (TF-IDF). Ridge regression gives each row's leave-one-out answer in closed form. Those answers
+choose the penalty, calibrate the probabilities, and say how often the student is right.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax, xlogy
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold
-from threadpoolctl import threadpool_limits
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from scipy.special import expit, log_softmax, softmax
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.preprocessing import normalize
 
-ENCODER = "intfloat/e5-small-v2"  # twice all-MiniLM-L6-v2's time, and far better on sentiment
-FOLDS = 5
-INVERSE_PENALTIES = (1, 4, 16, 64, 256)  # the best grows with the number of classes
+from handful.core.labels import Kind, choose, confidence
+
+PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)
+FLOOR = 0.01  # added to the teacher's probabilities, whose smallest are noise on a log scale
+PART_ROWS = 3000  # the cost of a fit is cubic, so more rows are split, and the fits averaged
+
+# Saved students depend on these and on `_counts`. To change one, raise the format's version.
+WORD_WEIGHT = 0.25
+BUCKETS = 2**18
+MAX_CHARACTERS = 10_000
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese characters
+_WORD = rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[^\w\s]"
+
+
+class TrainingRows(NamedTuple):
+    texts: Sequence[str]
+    vectors: np.ndarray  # [rows, width]
+    probabilities: np.ndarray  # [rows, classes]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """How alike a row is to each training row."""
+
+    vectors: np.ndarray  # [training rows, width]
+    counts: csr_array  # [training rows, BUCKETS], of hashed words and pairs of words
+
+    def __call__(self, vectors: np.ndarray, counts: csr_array) -> np.ndarray:
+        x, own = self._scaled(vectors), self._own_vectors
+        distances = (x * x).sum(axis=1)[:, None] + (own * own).sum(axis=1) - 2 * x @ own.T
+        shared_words = (self._tf_idf(counts) @ self._own_words).toarray()
+        return np.asarray(np.exp(-distances / 2) + WORD_WEIGHT * shared_words)
+
+    def _scaled(self, vectors: np.ndarray) -> np.ndarray:
+        centre, spread = self._scaling
+        return np.asarray((vectors.astype(np.float32) - centre) / spread)
+
+    def _tf_idf(self, counts: csr_array) -> csr_array:
+        weighted = counts.astype(np.float32)
+        weighted.data = (1 + np.log(weighted.data)) * self._idf[weighted.indices]
+        return csr_array(normalize(weighted))
+
+    @cached_property
+    def _scaling(self) -> tuple[np.ndarray, float]:
+        """Encoders differ in where their vectors lie, and in how far they spread."""
+        return self.vectors.mean(axis=0), max(float(self.vectors.var(axis=0).sum()) ** 0.5, 1e-3)
+
+    @cached_property
+    def _idf(self) -> np.ndarray:
+        rows_with_word = np.bincount(self.counts.indices, minlength=BUCKETS)
+        return np.asarray(1 + np.log((1 + len(self.vectors)) / (1 + rows_with_word)), np.float32)
+
+    @cached_property
+    def _own_vectors(self) -> np.ndarray:
+        return self._scaled(self.vectors)
+
+    @cached_property
+    def _own_words(self) -> csr_array:
+        return self._tf_idf(self.counts).T.tocsr()
 
 
 @dataclass(frozen=True)
 class Student:
     """Rows under `threshold` go back to the teacher. The figures are from held-out rows."""
 
-    weights: np.ndarray  # [width + 1, classes], the intercepts last
-    threshold: float
-    deferred: float  # the share of rows under the threshold
-    agreement: float  # with the teacher, on the others
+    kind: Kind
+    kernel: Kernel
+    weights: np.ndarray  # [training rows, classes]
+    intercepts: np.ndarray  # [classes]
+    agreement: float  # with the teacher, on the rows that are not deferred
+    threshold: float = 0.0
+    deferred: float = 0.0  # the share of rows under the threshold
 
-    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
-        return _probabilities(self.weights, vectors)
-
-
-def distil(vectors: np.ndarray, targets: np.ndarray, defer: float) -> Student:
-    """Learn the teacher's probabilities, and find the threshold that defers about that share."""
-    with threadpool_limits(1):  # on products this small, threads cost more than they save
-        inverse_penalty, unseen = _choose_penalty(vectors, targets)
-        weights = _fit(vectors, targets, inverse_penalty)
-    threshold = float(np.quantile(unseen.max(axis=1), defer)) if defer else 0.0
-    sure = unseen.max(axis=1) >= threshold
-    agreement = np.mean(unseen[sure].argmax(axis=1) == targets[sure].argmax(axis=1))
-    return Student(weights, threshold, float(1 - sure.mean()), float(agreement))
+    def probabilities(self, texts: Sequence[str], vectors: np.ndarray) -> np.ndarray:
+        likeness = self.kernel(vectors, _counts(texts)).astype(float)
+        return _probabilities(likeness @ self.weights + self.intercepts, self.kind)
 
 
-def _choose_penalty(vectors: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
-    """Lower the penalty until the held-out loss rises. Returns it with its predictions."""
-    least = np.inf
-    for inverse_penalty in INVERSE_PENALTIES:
-        unseen = np.empty_like(targets)
-        for train, held in KFold(FOLDS, shuffle=True, random_state=0).split(vectors):
-            weights = _fit(vectors[train], targets[train], inverse_penalty)
-            unseen[held] = _probabilities(weights, vectors[held])
-        loss = -xlogy(targets, unseen.clip(1e-12)).sum()
-        if loss >= least:
-            break
-        least, best = loss, (inverse_penalty, unseen)
-    return best
+def distil(sample: TrainingRows, known: TrainingRows, kind: Kind, defer: float) -> Student:
+    """Learn the teacher's `sample`, and find the threshold that defers about that share of rows.
+
+    `known` are more rows to learn from, such as the examples. They are no part of the figures.
+    """
+    vectors = np.vstack([sample.vectors, known.vectors]).astype(np.float32)
+    kernel = Kernel(vectors, _counts([*sample.texts, *known.texts]))
+    logits = _logits(np.vstack([sample.probabilities, known.probabilities]), kind)
+    mean = logits[: len(sample.texts)].mean(axis=0)
+    weights, held_out = _fit(kernel, logits - mean)
+    held_out = held_out[: len(sample.texts)]
+    slope, intercepts = _calibrate(held_out, mean, sample.probabilities, kind)
+    guesses = _probabilities(slope * held_out + intercepts, kind)
+    agrees = (choose(guesses, kind) == choose(sample.probabilities, kind)).all(axis=1)
+    student = Student(kind, kernel, slope * weights, intercepts, float(agrees.mean()))
+    if not defer:
+        return student
+    threshold = float(np.quantile(confidence(guesses, kind), defer))
+    sure = confidence(guesses, kind) >= threshold
+    agreement, deferred = float(agrees[sure].mean()), float(1 - sure.mean())
+    return replace(student, agreement=agreement, threshold=threshold, deferred=deferred)
 
 
-def _fit(vectors: np.ndarray, targets: np.ndarray, inverse_penalty: float) -> np.ndarray:
-    """Logistic regression on soft labels: a row counts for each class by its probability."""
-    mean = vectors.mean(axis=0, dtype=float)
-    spread = max(np.sqrt(vectors.var(axis=0).sum()), 1e-3)  # encoders differ in it
-    keep = targets >= np.minimum(0.02, targets.max(axis=0))  # and each class keeps its best row
-    rows, classes = np.nonzero(keep)
-    model = LogisticRegression(C=inverse_penalty, max_iter=1000)
-    model.fit((vectors[rows] - mean) / spread, classes, np.maximum(targets[keep], 1e-6))
-    slopes = model.coef_.T / spread
-    weights = np.vstack([slopes, model.intercept_ - mean @ slopes])
-    # With two classes scikit-learn gives one column, and the first class's is 0.
-    return np.pad(weights, [(0, 0), (targets.shape[1] - weights.shape[1], 0)])
+def _fit(kernel: Kernel, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weights, and each row's answer from a fit without it."""
+    count = -(-len(targets) // PART_ROWS)
+    parts = [slice(start, None, count) for start in range(count)]
+    weights, held_out = np.empty_like(targets), np.empty_like(targets)
+    for part in parts:
+        gram = kernel(kernel.vectors[part], kernel.counts[part])[:, part]
+        weights[part], held_out[part] = _ridge(gram, targets[part])
+    for part in parts if count > 1 else ():  # the other parts' fits have not seen these rows
+        likeness = kernel(kernel.vectors[part], kernel.counts[part])
+        likeness[:, part] = 0
+        held_out[part] += likeness @ weights.astype(np.float32)
+    return weights / count, held_out / count
 
 
-def _probabilities(weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return softmax(vectors @ weights[:-1] + weights[-1], axis=1)
+def _ridge(gram: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With the penalty that has the least leave-one-out error."""
+    values, basis = np.linalg.eigh(gram)
+    projected, squares = basis.T @ targets, basis * basis
+
+    def solve(penalty: float) -> tuple[np.ndarray, np.ndarray]:
+        weights = basis @ (projected / (values + penalty)[:, None])
+        return weights, targets - weights / (squares @ (1 / (values + penalty)))[:, None]
+
+    return min(map(solve, PENALTIES), key=lambda fit: np.square(fit[1] - targets).sum())
+
+
+def _calibrate(
+    held_out: np.ndarray, mean: np.ndarray, taught: np.ndarray, kind: Kind
+) -> tuple[float, np.ndarray]:
+    """The slope and the intercepts that bring held-out answers closest to the teacher's."""
+
+    def cross_entropy(x: np.ndarray) -> float:
+        logits = x[0] * held_out + x[1] * mean + x[2]
+        if kind == "multi":
+            return float((np.logaddexp(0, logits) - taught * logits).sum(axis=1).mean())
+        return float(-(taught * log_softmax(logits, axis=1)).sum(axis=1).mean())
+
+    slope, scale, shift = minimize(cross_entropy, [1, 1, 0], bounds=[(0, 10), (0, 10), (-20, 20)]).x
+    return float(slope), scale * mean + shift
+
+
+def _counts(texts: Sequence[str]) -> csr_array:
+    hashing = HashingVectorizer(
+        token_pattern=_WORD, ngram_range=(1, 2), n_features=BUCKETS, alternate_sign=False, norm=None
+    )
+    return csr_array(hashing.transform([text[:MAX_CHARACTERS] for text in texts]), dtype=np.int32)
+
+
+def _logits(probabilities: np.ndarray, kind: Kind) -> np.ndarray:
+    against = np.log(1 - probabilities + FLOOR) if kind == "multi" else 0
+    return np.asarray(np.log(probabilities + FLOOR) - against)
+
+
+def _probabilities(logits: np.ndarray, kind: Kind) -> np.ndarray:
+    return np.asarray(expit(logits) if kind == "multi" else softmax(logits, axis=1))

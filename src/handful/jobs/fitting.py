@@ -16,6 +16,7 @@ from handful.tables import Examples, Fields, Layout, Table
 
 if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier
+    from handful.jobs.student import StudentLabeller
 
 UNLABELLED_ROWS = 500
 
@@ -83,3 +84,14 @@ def load_classifier(
     classifier = FewShotClassifier.load(folder, **settings)
     listener.say(classifier.summary())
     return classifier
+
+
+def load_student(
+    folder: Path, settings: Mapping[str, Any], listener: Listener = QUIET
+) -> "StudentLabeller | None":
+    """The student that `fit --fast` saved beside a classifier, if there is one."""
+    from handful.jobs.student import StudentLabeller
+
+    if student := StudentLabeller.load(folder, settings.get("device"), settings.get("dtype")):
+        listener.say(student.summary())
+    return student

@@ -12,11 +12,11 @@ from handful.core.errors import HandfulError
 from handful.jobs.advice import advising
 from handful.jobs.audit import Audit
 from handful.jobs.destination import Destination
-from handful.jobs.fitting import load_classifier
+from handful.jobs.fitting import load_classifier, load_student
 from handful.jobs.job import CHUNK_ROWS, Dispatch, Job, Plan
 from handful.jobs.kept_classifier import LOADING, kept_or_fitted
 from handful.jobs.label_cells import LabelCells
-from handful.jobs.labeller import ClassifierLabeller, Labeller, answer_here
+from handful.jobs.labeller import ClassifierLabeller, answer_here, as_labeller
 from handful.jobs.listener import QUIET, Listener
 from handful.jobs.messages import report_plan, report_tally
 from handful.jobs.options import FAST_DEFER, Fast, OutputOptions
@@ -33,6 +33,7 @@ from handful.tables.columns import require_somewhere
 
 if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier
+    from handful.jobs.student import StudentLabeller
 
 
 def label_file(
@@ -40,7 +41,7 @@ def label_file(
     output: PathLike | None = None,
     *,
     examples: PathLike | Sequence[PathLike] = (),
-    classifier: "FewShotClassifier | PathLike | None" = None,
+    classifier: "FewShotClassifier | StudentLabeller | PathLike | None" = None,
     own_labels: Examples | None = None,
     settings: Mapping[str, Any] | None = None,
     columns: Columns = Columns(),
@@ -70,7 +71,6 @@ def label_file(
     source, settings = Path(source), settings or {}
     paths = [Path(examples)] if isinstance(examples, str | os.PathLike) else [*map(Path, examples)]
     _check_choice(paths, classifier, settings)
-    _check_fast(bool(fast and settings.get("multi_label")))
     target = output_path(output, [source, *paths])
     table = read_table(source, layout, columns, listener)
     destination = Destination.of(table, target, options.style)
@@ -82,23 +82,24 @@ def label_file(
     if options.audit:
         audit_file = SideFile.of("audit", options.audit_file, target, destination, options.audit)
     with open_workspace(target) as workspace:
+        fitted: FewShotClassifier | StudentLabeller
         if classifier is None:
             files = paths, examples_layout
-            fitted, fields, own = _fit(table, files, columns, settings, workspace, listener)
+            fitted, fields, own = _fit(table, files, columns, settings, fast, workspace, listener)
         else:
-            fitted, fields, own = _given(table, classifier, columns, settings, listener)
+            fitted, fields, own = _given(table, classifier, columns, settings, fast, listener)
         if own_labels:
             own.add(own_labels)
-        labeller: Labeller = ClassifierLabeller(fitted)
-        if fast:
+        labeller = as_labeller(fitted)
+        teacher = labeller.classifier if isinstance(labeller, ClassifierLabeller) else None
+        if fast and teacher:
             from handful.jobs.fast import distilled
 
-            _check_fast(fitted.labels_.kind == "multi")
             sample = min(fast.sample, table.count)
             deferred = (FAST_DEFER if fast.defer is None else fast.defer) * (table.count - sample)
-            _announce(fitted, sample + round(deferred))
+            _announce(teacher, sample + round(deferred))
             parts = table, fields, workspace.checkpoint
-            labeller = distilled(labeller, parts, fast, settings.get("device"), runner, listener)
+            labeller = distilled(teacher, parts, fast, settings, runner, listener)
         job = Job(table, fields, labeller, workspace)
         plan = job.plan(own.see)
         cells = LabelCells(labeller.classes, fitted.labels_.kind, destination.format)
@@ -111,13 +112,13 @@ def label_file(
             own=own if own.in_input else None,
         )
         report_plan(plan, table, written, listener)
-        if not fast:
-            _announce(fitted, plan.distinct - plan.answered)
+        if teacher and not fast:
+            _announce(teacher, plan.distinct - plan.answered)
         _answer(job, plan, runner, chunk_rows, listener)
         results = job.results()
         if review_file:
             cells = replace(cells, format=review_file.format)
-            review = _review(options.review or 0, fitted, cells, own)
+            review = _review(options.review or 0, teacher, fitted.fields_, cells, own)
             results = review.watch(results)
         if audit_file:
             audit = Audit(options.audit or 0, fields, seed=labeller.fingerprint())
@@ -146,16 +147,12 @@ def _check_choice(examples: list[Path], classifier: object, settings: Mapping[st
         )
 
 
-def _check_fast(several_labels: bool) -> None:
-    if several_labels:
-        raise HandfulError("--fast gives one label a row, so it cannot go with --multi-label.")
-
-
 def _fit(
     table: Table,
     files: tuple[list[Path], Layout],
     columns: Columns,
     settings: Mapping[str, Any],
+    fast: Fast | None,
     workspace: Workspace,
     listener: Listener,
 ) -> tuple["FewShotClassifier", Fields, OwnLabels]:
@@ -164,20 +161,27 @@ def _fit(
         *files, columns, settings, beside=[table], listener=listener
     )
     fields = text_fields(table, columns, listener)
+    if fast and workspace.checkpoint.version > 1:  # the release's jobs finish as they began
+        from handful.jobs.fast import with_int8
+
+        settings = with_int8(settings)
     fitted = kept_or_fitted(settings, examples, (table, fields), workspace, listener)
     return fitted, fields, OwnLabels(fitted, examples.places)
 
 
 def _given(
     table: Table,
-    classifier: "FewShotClassifier | PathLike",
+    classifier: "FewShotClassifier | StudentLabeller | PathLike",
     columns: Columns,
     settings: Mapping[str, Any],
+    fast: Fast | None,
     listener: Listener,
-) -> tuple["FewShotClassifier", Fields, OwnLabels]:
+) -> tuple["FewShotClassifier | StudentLabeller", Fields, OwnLabels]:
     require_somewhere([table], columns.text, "--text-column")
     if isinstance(classifier, str | os.PathLike):
-        classifier = load_classifier(Path(classifier), settings, listener)
+        folder, wants_new_student = Path(classifier), fast not in (None, Fast())
+        student = None if wants_new_student else load_student(folder, settings, listener)
+        classifier = student or load_classifier(folder, settings, listener)
     fields = text_fields(table, columns.for_fields(classifier.fields_), listener)
     return classifier, fields, OwnLabels(classifier)
 
@@ -194,11 +198,18 @@ def _answer(job: Job, plan: Plan, runner: Dispatch, chunk_rows: int, listener: L
             listener.progress("Labelling", done, plan.distinct, "texts")
 
 
-def _review(size: int, fitted: "FewShotClassifier", cells: LabelCells, own: OwnLabels) -> Review:
+def _review(
+    size: int,
+    classifier: "FewShotClassifier | None",
+    fields: Sequence[str],
+    cells: LabelCells,
+    own: OwnLabels,
+) -> Review:
+    """With a saved student in place of a classifier, the rows are just the least sure."""
     from handful.pipeline.suggestion import pick_rows
 
-    pick = partial(pick_rows, fitted._prepared(fitted._pipeline))
-    return Review(size, fitted.fields_, cells.classes, own.rows, cells=cells, pick=pick)
+    pick = partial(pick_rows, classifier._prepared(classifier._pipeline)) if classifier else None
+    return Review(size, fields, cells.classes, own.rows, cells=cells, pick=pick)
 
 
 def _write_review(review: Review, file: SideFile, workspace: Workspace, listener: Listener) -> None:

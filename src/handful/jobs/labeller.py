@@ -12,6 +12,7 @@ from handful.tables.examples import Label
 
 if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier
+    from handful.jobs.student import StudentLabeller
 
 
 class Answer(NamedTuple):
@@ -135,3 +136,9 @@ def _unpack(
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(content)
         return ClassifierLabeller(FewShotClassifier.load(folder, model=model, device=device))
+
+
+def as_labeller(classifier: "FewShotClassifier | StudentLabeller") -> Labeller:
+    from handful.jobs.student import StudentLabeller
+
+    return classifier if isinstance(classifier, StudentLabeller) else ClassifierLabeller(classifier)

@@ -10,6 +10,7 @@ from handful.tables import Table
 from handful.tables.names import DISSENT
 
 if TYPE_CHECKING:
+    from handful.heads import linear_student
     from handful.heads.student import Student
 
 
@@ -29,7 +30,9 @@ def report_plan(plan: Plan, table: Table, output: Output, listener: Listener = Q
         listener.say(f"Resuming: {plan.answered:,} of {plan.distinct:,} distinct texts are done.")
 
 
-def report_student(student: "Student | None", listener: Listener = QUIET) -> None:
+def report_student(
+    student: "Student | linear_student.Student | None", listener: Listener = QUIET
+) -> None:
     if student is None:
         listener.say(
             "There are too few texts for --fast to help, so the language model answers them all."

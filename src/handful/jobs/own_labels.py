@@ -11,6 +11,7 @@ from handful.tables import Examples
 
 if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier
+    from handful.jobs.student import StudentLabeller
 
 
 class OwnLabel(NamedTuple):
@@ -25,11 +26,13 @@ class OwnLabels:
     itself a file of examples, a row keeps its own, by its place in `places`.
     """
 
-    def __init__(self, classifier: "FewShotClassifier", places: Sequence[str] = ()) -> None:
+    def __init__(
+        self, classifier: "FewShotClassifier | StudentLabeller", places: Sequence[str] = ()
+    ) -> None:
         pool = classifier._fitted.pool
         held_out = classifier._fitted.held_out()
         labels = [OwnLabel(given > 0, held_out.get(i)) for i, given in enumerate(pool.targets)]
-        self.rows, self._classes = pool.rows, classifier.classes_.tolist()
+        self.rows, self._classes = pool.rows, list(classifier.labels_.classes)
         self._by_text = dict(zip(map(duplicate_key, pool.rows), labels, strict=True))
         self._by_place = dict(zip(places, labels, strict=False))
         self.in_input = False

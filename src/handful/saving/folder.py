@@ -21,6 +21,7 @@ from handful.saving.provenance import SavedEncoder, SavedModel
 FORMAT = "handful-classifier"
 FORMAT_VERSION = 2
 MANIFEST = "classifier.json"
+STUDENT = "student.safetensors"  # see student.py
 
 
 class Saved(NamedTuple):
@@ -108,6 +109,7 @@ def _write(folder: Path, files: dict[str, bytes]) -> None:
         raise HandfulError(f"{old} is not handful's, so it is kept. Save to another folder.")
     for name, content in files.items():
         atomic.write(folder / name, content)
+    (folder / STUDENT).unlink(missing_ok=True)  # it learned from the classifier that is replaced
     for path in folder.glob(f"arrays-{'?' * 12}.safetensors"):
         if path.name not in files:
             path.unlink()

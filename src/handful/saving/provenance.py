@@ -81,10 +81,11 @@ def changes(
     )
     yield from _message(f"model {now.name}", model.revision, before, now.identity)
     for name, encoder in encoders.items():
-        identity = pipeline.encoders[name].identity
-        yield from _message(
-            f"sentence encoder {name}", encoder.revision, encoder.identity, identity
-        )
+        yield from encoder_changes(name, encoder, pipeline.encoders[name].identity)
+
+
+def encoder_changes(name: str, saved: SavedEncoder, now: Identity) -> Iterator[str]:
+    return _message(f"sentence encoder {name}", saved.revision, saved.identity, now)
 
 
 def _message(what: str, revision: str | None, before: Identity, now: Identity) -> Iterator[str]:

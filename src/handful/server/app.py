@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from handful.core.errors import HandfulError, ServerError
 from handful.core.version import __version__
-from handful.jobs.labeller import Answer, ClassifierLabeller
+from handful.jobs.labeller import Answer, as_labeller
 from handful.server import auth
 from handful.server.batcher import Batcher, QueueFull
 from handful.server.limits import Limits
@@ -28,6 +28,7 @@ from handful.server.telemetry import NO_TELEMETRY
 
 if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier
+    from handful.jobs.student import StudentLabeller
 
 REFUSALS = {
     400: "The body is not JSON.",
@@ -43,12 +44,15 @@ REFUSALS = {
 
 
 def create_app(
-    classifier: "FewShotClassifier", *, token: str | None = None, limits: Limits | None = None
+    classifier: "FewShotClassifier | StudentLabeller",
+    *,
+    token: str | None = None,
+    limits: Limits | None = None,
 ) -> FastAPI:
     """An ASGI app that serves a fitted classifier. With `token`, /predict requires it."""
     guards = [] if token is None else [Depends(auth.requiring(token))]
     limits = limits or Limits()
-    labeller = ClassifierLabeller(classifier)
+    labeller = as_labeller(classifier)
     labeller.answer([])  # reads the demonstrations now, so that the first client does not wait
     batcher, classes = Batcher(labeller.answer, limits), labeller.classes
     several = classifier.labels_.kind == "multi"
