@@ -113,6 +113,17 @@ def test_the_page_follows_the_results(tmp_path):
     assert "**does not hold**" in verdict(paired(9, 90, 1000))
 
 
+def test_the_largest_model_decides_and_small_undecided_runs_are_left_out(tmp_path):
+    small, large, few = paired(0, 500, 2000), paired(90, 9, 1000), paired(3, 2, 20)
+    for run, model in ((small, "a-135M"), (large, "a-1.7B"), (few, "a-8B")):
+        for arm in run.arms:
+            arm.model = model
+        run.save(tmp_path / f"{model}.json")
+    lines = reproduction.page(tmp_path).splitlines()
+    [line] = [line for line in lines if "IDAICL beats vanilla ICL" in line]
+    assert "**holds** | a-1.7B" in line
+
+
 @pytest.mark.parametrize("noise", [-1e-13, 0, 1e-13])
 def test_a_processors_rounding_error_tips_no_figure_and_no_verdict(noise):
     assert str(metrics.Interval(-1.25 + noise, -3.75 + noise, noise)) == "-1.2 (-3.8 to +0.0)"

@@ -54,8 +54,8 @@ BETTER_AT_WORST = OverRuns(worst_gain, IDAICL, VANILLA)
 
 ICCD_CLAIMS = (
     _iccd("table-2", "ICCD beats regular decoding", _contrast_helps(), "+1.2 to +2.3"),
-    _iccd("table-1", "It does so with each selector", _contrast_helps("condition"), "-0.2 to +2.2"),
-    _iccd("table-3", "It does so with many classes", _contrast_helps(), "+4.9 to +8.3"),
+    _iccd("table-1", "It helps with each selector", _contrast_helps("condition"), "-0.2 to +2.2"),
+    _iccd("table-3", "It helps with many classes", _contrast_helps(), "+4.9 to +8.3"),
     _iccd("table-4", "Swapped inputs beat swapped labels", Beats("input", "label"), "+0.9 to +2.1"),
     _iccd("table-4", "Swapped inputs beat no context", Beats("input", "null"), "+4.4 to +6.4"),
     _iccd("table-5", "The two contexts differ widely (mean KL)", AsHighAs(ICCD, 0.45), "0.45"),

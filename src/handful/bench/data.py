@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from handful.bench.prompts import Prompt
 from handful.bench.tasks import Benchmark, benchmark
 from handful.core.errors import HandfulError, listing, require
 from handful.core.rows import Row
@@ -27,6 +28,21 @@ class Split:
         total = min(len(own) / share, len(others) / (1 - share))
         kept = sorted(own[: round(total * share)] + others[: round(total * (1 - share))])
         return Split([self.rows[i] for i in kept], [self.labels[i] for i in kept])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    labels: tuple[str, ...]
+    train: Split
+    test: Split
+    source: str
+    prompt: Prompt | None = None  # by default, the experiment's for this name
+
+
+def dataset(task: str, folder: Path | None) -> Dataset:
+    known, train, test = benchmark(task), load(task, "train", folder), load(task, "test", folder)
+    return Dataset(task, known.labels, train, test, "folder" if folder else known.hub)
 
 
 def load(task: str, split: str, folder: Path | None, extra: str = "bench") -> Split:

@@ -6,7 +6,7 @@ from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from handful.bench.prompts import PROMPTS
-from handful.bench.tasks import benchmark
+from handful.bench.tasks import benchmark, is_own
 from handful.core.errors import HandfulError
 from handful.pipeline import registry
 
@@ -78,7 +78,7 @@ class Experiment:
     title: str
     prompts: str
     models: Sequence[str]
-    tasks: Sequence[str]
+    tasks: Sequence[str]  # names, or paths of data sets
     shots: Sequence[int]
     seeds: int
     methods: Mapping[str, Changes]
@@ -96,6 +96,8 @@ class Experiment:
 
     def adding(self, name: str, **changes: Any) -> Self:
         """With one more method, which is compared with the first."""
+        if name in self.methods:
+            raise HandfulError(f"This experiment already has a method {name!r}. Add it only once.")
         pairs = [*self.comparisons(), (name, next(iter(self.methods)))]
         return replace(self, methods={**self.methods, name: changes}, pairs=pairs)
 
@@ -130,7 +132,7 @@ class Experiment:
         """Find every mistake that can be found before a model is loaded."""
         if self.metaicl and len(self.models) > 1:
             raise HandfulError("With --metaicl, give the one --model that it was trained from.")
-        classes = {task: len(benchmark(task).labels) for task in self.tasks}
+        classes = {task: len(benchmark(task).labels) for task in self.tasks if not is_own(task)}
         for _, setup in self.grid():
             setup.methods()
             for task, count in classes.items():

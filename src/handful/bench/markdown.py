@@ -5,9 +5,8 @@ from typing import Any
 
 from handful.bench import metrics, summary
 from handful.bench.results import Arm, Results
-from handful.bench.tasks import TASKS
+from handful.bench.tasks import MEAN, title
 
-MEAN = "mean"  # listed like a task, and means the mean over all tasks
 METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "kl": "KL divergence"}
 
 
@@ -34,7 +33,7 @@ def scale(results: Results) -> str:
     """Such as "gpt2; 4 shots; SST-2, CR; 80 rows a task; 2 seeds"."""
     fewest, most = (f(map(len, results.gold.values())) for f in (min, max))
     shots = [str(count) for count in results.values("shots")]
-    tasks = [TASKS[task].title for task in results.gold]
+    tasks = [title(task) for task in results.gold]
     parts = [
         ", ".join(label("model", model) for model in results.values("model")),
         "1 shot" if shots == ["1"] else f"{', '.join(shots)} shots",
@@ -50,7 +49,7 @@ def scale(results: Results) -> str:
 def label(dimension: str, value: Any) -> str:
     """The name to show for a task, a model, a number of shots or a condition."""
     if dimension == "task":
-        return "Mean" if value == MEAN else TASKS[value].title
+        return "Mean" if value == MEAN else title(value)
     if dimension == "shots":
         return "1 shot" if value == 1 else f"{value} shots"
     return str(value).rpartition("/")[2]
@@ -83,7 +82,7 @@ def _gains(results: Results) -> str:
 
 
 def _header(results: Results, subject: str) -> list[str]:
-    tasks = (TASKS[task].title for task in results.gold)
+    tasks = (title(task) for task in results.gold)
     return [*(name.capitalize() for name in _varied(results)), subject, *tasks, "Mean"]
 
 

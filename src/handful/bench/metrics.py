@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handful.bench.results import Arm, Results
+from handful.bench.results import Arm, Results, decode
 from handful.bench.tasks import TASKS
 from handful.core.f1 import macro_f1
 
@@ -38,8 +38,9 @@ def rounded(figure: float) -> float:
 
 def confusion(results: Results, arm: Arm, task: str) -> np.ndarray:
     """[true class, predicted class] counts, over all seeds."""
-    gold = _one_hot(task, results.gold[task])
-    return np.sum([gold.T @ _one_hot(task, s) for s in arm.predictions[task]], axis=0).astype(int)
+    classes = np.eye(len(results.labels(task)), dtype=int)
+    gold = classes[decode(results.gold[task])]
+    return np.sum([gold.T @ classes[decode(seed)] for seed in arm.predictions[task]], axis=0)
 
 
 def scores(results: Results, arm: Arm, task: str, metric: str | None = None) -> np.ndarray:
@@ -106,7 +107,8 @@ def _paired(
 @lru_cache(maxsize=4096)
 def _score(metric: str, task: str, gold: str, predictions: str, group: int) -> np.ndarray:
     weights = _weights(task, len(gold), group)
-    true, predicted = _one_hot(task, gold), _one_hot(task, predictions)
+    classes = np.eye(max(decode(gold + predictions)) + 1)
+    true, predicted = classes[decode(gold)], classes[decode(predictions)]
     hits = weights @ (true * predicted)
     if metric == "accuracy":
         return 100 * hits.sum(axis=1, dtype=float)
@@ -126,10 +128,6 @@ def _weights(task: str, rows: int, group: int) -> np.ndarray:
 
 def _generator(name: str) -> np.random.Generator:
     return np.random.default_rng(zlib.crc32(name.encode()))
-
-
-def _one_hot(task: str, digits: str) -> np.ndarray:
-    return np.eye(len(TASKS[task].labels))[[int(digit, 16) for digit in digits]]
 
 
 settled, steadying = rounded, spread_reduction  # their names in release 0.1.0

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from handful.bench import metrics
-from handful.bench.markdown import MEAN, METRICS, label, scale
+from handful.bench.markdown import METRICS, label, scale
 from handful.bench.results import Arm, Results
 from handful.bench.summary import SETTING
-from handful.bench.tasks import TASKS
+from handful.bench.tasks import MEAN, title
 from handful.core.errors import require
 
 MARKERS = "osD^vPX*"
@@ -54,7 +54,7 @@ def plot_confusions(results: Results, path: Path) -> None:
     panels = list(product(results.gold, results.arms))
     figure, axes = _panels(results, len(panels), len(results.values("method")), (3, 2.6))
     for ax, (task, arm) in zip(axes, panels, strict=True):
-        counts, labels = metrics.confusion(results, arm, task), TASKS[task].labels
+        counts, labels = metrics.confusion(results, arm, task), results.labels(task)
         shares = 100 * counts / counts.sum(axis=1, keepdims=True).clip(1)
         ax.imshow(shares, cmap="Blues", vmin=0, vmax=100)
         for (true, predicted), share in np.ndenumerate(shares):
@@ -63,7 +63,7 @@ def plot_confusions(results: Results, path: Path) -> None:
         ax.set_xticks(range(len(labels)), labels)
         ax.set_yticks(range(len(labels)), labels)
         ax.set(xlabel="Predicted", ylabel="True")
-        ax.set_title(f"{TASKS[task].title}, {_describe(results, arm)}", fontsize="medium")
+        ax.set_title(f"{title(task)}, {_describe(results, arm)}", fontsize="medium")
     figure.savefig(path, dpi=90)
 
 

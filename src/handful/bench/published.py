@@ -47,11 +47,16 @@ IDAICL_TABLE_8 = [
     )
 ]
 
-# Peng et al., Table 2: the smallest model.
-ICCD_TABLE_2 = _printed(
-    iccd.QWENS[0],
-    16,
-    iccd.SEVEN,
-    "87.9 89.4 34.5 62.2 52.5 47.6 78.1",
-    "89.2 89.6 33.9 68.1 53.2 47.6 78.7",
-)
+# Peng et al., Table 2: the models of up to 1.5B parameters.
+ICCD_TABLE_2 = [
+    _printed(model, 16, iccd.SEVEN, regular, method)
+    for model, regular, method in (
+        (iccd.QWENS[0], "87.9 89.4 34.5 62.2 52.5 47.6 78.1", "89.2 89.6 33.9 68.1 53.2 47.6 78.7"),
+        (
+            iccd.LLAMAS[0],
+            "89.8 83.0 43.7 72.8 53.5 36.6 83.3",
+            "91.1 83.7 43.3 83.0 53.8 39.2 84.1",
+        ),
+        (iccd.QWENS[1], "95.2 91.0 49.0 72.3 60.2 61.8 76.7", "95.1 91.3 48.3 81.5 61.8 65.2 79.1"),
+    )
+]

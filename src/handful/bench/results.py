@@ -1,19 +1,30 @@
 """What a run found: every prediction and setting, and none of the rows' text."""
 
 import json
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from handful.bench.tasks import TASKS
 from handful.core import atomic
 from handful.core.errors import HandfulError
+
+
+def encode(classes: Iterable[int]) -> str:
+    """One character a row, for its class's index in the task's labels. Up to 15 it is in hex."""
+    return "".join(f"{index:x}" if index < 16 else chr(256 + index) for index in classes)
+
+
+def decode(text: str) -> list[int]:
+    return [int(mark, 16) if mark.isascii() else ord(mark) - 256 for mark in text]
 
 
 @dataclass
 class Outcome:
     """One classifier on one task, with one seed."""
 
-    predictions: str  # a hexadecimal digit a row: the index of its class in the task's labels
+    predictions: str  # as `encode` gives them
     shared_context: bool
     notices: list[str]
     divergences: list[float]  # one for each row, if the experiment measures them
@@ -54,6 +65,9 @@ class Results:
     notices: list[str] = field(default_factory=list)
     arms: list[Arm] = field(default_factory=list)
     rows_per_context: int = 1  # absent from the files of release 0.1.0
+
+    def labels(self, task: str) -> Sequence[str]:
+        return TASKS[task].labels if task in TASKS else self.data[task]["labels"]
 
     def where(self, **wanted: Any) -> list[Arm]:
         """The arms with these values. A tuple stands for any of its members."""

@@ -2,19 +2,26 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import groupby, product
 from pathlib import Path
+from typing import Any
 
 from handful.backends.local import Engine
-from handful.bench import data, provenance
+from handful.backends.remote import RemoteModel
+from handful.bench import provenance
+from handful.bench.data import Dataset, dataset
 from handful.bench.experiment import Cell, Experiment, Setup
 from handful.bench.journal import Journal
-from handful.bench.results import Arm, Results
-from handful.bench.tasks import TASKS
-from handful.bench.trial import Trials, encode_labels
-from handful.core.errors import HandfulError, HandfulWarning
+from handful.bench.own_task import OwnTasks
+from handful.bench.results import Arm, Results, encode
+from handful.bench.tasks import is_own
+from handful.bench.trial import Trials
+from handful.core.errors import HandfulError, HandfulWarning, listing
 from handful.core.hashing import digest
+
+Model = Engine | RemoteModel
 
 
 class Runner:
@@ -23,6 +30,8 @@ class Runner:
     Args:
         folder: Holds `TASK/train.jsonl` and `TASK/test.jsonl`. By default the Hub is used.
         cache, device, dtype: As for `Engine`.
+        server, concurrency: The URL of a server that has the models, and as for `RemoteModel`.
+        own: How to read the tasks that are given as paths.
     """
 
     def __init__(
@@ -31,10 +40,18 @@ class Runner:
         cache: str | Path | None = None,
         device: str | None = None,
         dtype: str | None = None,
+        *,
+        server: str | None = None,
+        concurrency: int | None = None,
+        own: OwnTasks | None = None,
     ) -> None:
-        self._folder = None if folder is None else Path(folder)
-        self._load = partial(Engine, cache=cache, device=device, dtype=dtype)
-        self._engines: dict[str, Engine] = {}
+        self._folder, self._own = None if folder is None else Path(folder), own or OwnTasks()
+        self._load: Callable[[str], Model] = partial(
+            Engine, cache=cache, device=device, dtype=dtype
+        )
+        if server is not None:
+            self._load = partial(_on_server, server, cache, concurrency=concurrency, device=device)
+        self._engines: dict[str, Model] = {}
         self._tokens_of_unloaded = 0
 
     @property
@@ -48,15 +65,18 @@ class Runner:
         progress: Callable[[int, int], object] = lambda done, total: None,
     ) -> Results:
         experiment, journal = _runnable(experiment), journal or Journal(None)
-        splits = {task: self._splits(experiment, task) for task in experiment.tasks}
-        results = self._blank_results(experiment, splits)
-        total, done = len(list(experiment.grid())) * len(splits) * experiment.seeds, 0
+        tasks = self._tasks(experiment)
+        results = _blank_results(experiment, tasks)
+        total, done = len(list(experiment.grid())) * len(tasks) * experiment.seeds, 0
         for model, cells in groupby(experiment.grid(), key=lambda item: item[0].model):
             self._unload_all_but(model, experiment.metaicl)
             arms = [(_arm(cell, setup), setup) for cell, setup in cells]
             results.arms += [arm for arm, _ in arms]
-            for task, seed in product(splits, range(experiment.seeds)):
-                trials = Trials(task, *splits[task], seed, measure_kl=experiment.metric == "kl")
+            if not all(setup.metaicl for _, setup in arms):
+                rows = experiment.seeds * sum(len(found.test.rows) for found in tasks.values())
+                _check(self._engine(model, results), [setup for _, setup in arms], rows)
+            for task, seed in product(tasks, range(experiment.seeds)):
+                trials = Trials(tasks[task], seed, measure_kl=experiment.metric == "kl")
                 for arm, setup in arms:
                     engine = self._engine((setup.metaicl and experiment.metaicl) or model, results)
                     identity = [engine.checksum, engine.dtype, results.data[task], arm.setup, seed]
@@ -69,48 +89,68 @@ class Runner:
         results.notices = list(dict.fromkeys(results.notices))
         return results
 
-    def _splits(self, experiment: Experiment, task: str) -> tuple[data.Split, data.Split]:
-        train = data.load(task, "train", self._folder).first(experiment.pool)
-        test = data.load(task, "test", self._folder).first(experiment.rows)
-        if absent := set(test.labels) - set(train.labels):
-            raise HandfulError(
-                f"The {len(train.rows)} training rows of {task} have no example of "
-                f"{', '.join(sorted(absent))}. Raise --pool, or add some."
-            )
-        return train, test
+    def _tasks(self, experiment: Experiment) -> dict[str, Dataset]:
+        tasks = {}
+        for task in dict.fromkeys(experiment.tasks):
+            whole = self._own.load(Path(task)) if is_own(task) else dataset(task, self._folder)
+            train, test = whole.train.first(experiment.pool), whole.test.first(experiment.rows)
+            if absent := set(test.labels) - set(train.labels):
+                raise HandfulError(
+                    f"The {len(train.rows)} training rows of {task} have no example of "
+                    f"{listing(sorted(absent))}. Raise --pool, or add some."
+                )
+            if whole.name in tasks:
+                raise HandfulError(f"Two tasks are called {whole.name}. Rename one.")
+            tasks[whole.name] = replace(whole, train=train, test=test)
+        return tasks
 
-    def _blank_results(
-        self, experiment: Experiment, splits: dict[str, tuple[data.Split, data.Split]]
-    ) -> Results:
-        results = Results(
-            experiment.name,
-            experiment.title,
-            experiment.metric,
-            experiment.seeds,
-            experiment.comparisons(),
-            provenance.environment(),
-            rows_per_context=experiment.rows_per_context or 1,
-        )
-        for task, (train, test) in splits.items():
-            results.gold[task] = encode_labels(task, test.labels)
-            results.data[task] = {
-                "source": "folder" if self._folder else TASKS[task].hub,
-                "pool": len(train.rows),
-                "digest": digest([task, vars(train), vars(test)])[:12],
-            }
-        return results
-
-    def _engine(self, model: str, results: Results) -> Engine:
+    def _engine(self, model: str, results: Results) -> Model:
         if model not in self._engines:
             self._engines[model] = self._load(model)
         engine = self._engines[model]
-        facts = {k: getattr(engine, k) for k in ("revision", "checksum", "dtype", "device")}
-        results.models[provenance.public_name(model)] = facts
+        local = ("revision", "checksum", "dtype", "device")
+        facts = ("checksum", "server_kind") if isinstance(engine, RemoteModel) else local
+        results.models[provenance.public_name(model)] = {k: getattr(engine, k) for k in facts}
         return engine
 
     def _unload_all_but(self, *models: str | None) -> None:
         for model in set(self._engines) - set(models):
             self._tokens_of_unloaded += self._engines.pop(model).tokens_run
+
+
+def _on_server(url: str, cache: str | Path | None, name: str, **options: Any) -> RemoteModel:
+    model = RemoteModel(url, name, **options)
+    return model.cached_in(cache) if cache else model
+
+
+def _check(engine: Model, setups: list[Setup], rows: int) -> None:
+    """Before any work, refuse what a server cannot do, and say what will be sent to it."""
+    methods = [setup.methods() for setup in setups]
+    for axes in methods:
+        axes.require(engine)
+    engine.announce("label", rows * sum(axes.scoring.context_count for axes in methods))
+
+
+def _blank_results(experiment: Experiment, tasks: dict[str, Dataset]) -> Results:
+    results = Results(
+        experiment.name,
+        experiment.title,
+        experiment.metric,
+        experiment.seeds,
+        experiment.comparisons(),
+        provenance.environment(),
+        rows_per_context=experiment.rows_per_context or 1,
+    )
+    for name, task in tasks.items():
+        results.gold[name] = encode(map(task.labels.index, task.test.labels))
+        results.data[name] = {
+            "source": task.source,
+            "pool": len(task.train.rows),
+            "digest": digest([name, vars(task.train), vars(task.test)])[:12],
+        }
+        if task.prompt:
+            results.data[name] |= {"labels": list(task.labels), "template": task.prompt.template}
+    return results
 
 
 def _arm(cell: Cell, setup: Setup) -> Arm:

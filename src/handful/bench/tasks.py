@@ -1,6 +1,7 @@
 """The twelve tasks of the two papers, and where the Hugging Face Hub keeps each."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from handful.core.errors import HandfulError
 
@@ -17,6 +18,7 @@ class Benchmark:
     hub_columns: tuple[str, ...] = ()  # the fields and then the label, where the Hub's names differ
 
 
+MEAN = "mean"  # listed like a task, and means the mean over all tasks
 POLARITY = ("negative", "positive")
 STARS = ("terrible", "bad", "okay", "good", "great")
 PAIR = ("premise", "hypothesis")
@@ -79,3 +81,17 @@ def benchmark(name: str) -> Benchmark:
     if name not in TASKS:
         raise HandfulError(f"There is no task {name!r}. Choose from: {', '.join(TASKS)}.")
     return TASKS[name]
+
+
+def is_own(task: str) -> bool:
+    """Whether it is the path of a data set, and not a name from the table."""
+    if task not in TASKS and not (task and Path(task).exists()):
+        raise HandfulError(
+            f"There is no task {task!r}. Choose from: {', '.join(TASKS)}. Or give the path of a "
+            "table, or of a folder with a train and a test table."
+        )
+    return task not in TASKS
+
+
+def title(task: str) -> str:
+    return TASKS[task].title if task in TASKS else task

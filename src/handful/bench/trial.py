@@ -1,17 +1,16 @@
 """Fitting one classifier and recording what it answers."""
 
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Sequence, Set
 
 import numpy as np
 from scipy.special import softmax
 from scipy.stats import entropy
 
 from handful.backends.base import Backend
-from handful.bench.data import Split
+from handful.bench.data import Dataset
 from handful.bench.experiment import Setup
 from handful.bench.prompts import PROMPTS
-from handful.bench.results import Outcome
-from handful.bench.tasks import TASKS
+from handful.bench.results import Outcome, encode
 from handful.classifier import FewShotClassifier
 from handful.core.errors import TruncationWarning
 from handful.core.rows import Row
@@ -67,8 +66,8 @@ class SharedDraws(FitOnce):
 class Trials:
     """All the classifiers of one task and seed."""
 
-    def __init__(self, task: str, train: Split, test: Split, seed: int, measure_kl: bool) -> None:
-        self.task, self.train, self.test = task, train, test
+    def __init__(self, data: Dataset, seed: int, measure_kl: bool) -> None:
+        self.data, self.test = data, data.test
         self.seed, self.measure_kl = seed, measure_kl
         self._selectors: dict[str, FitOnce] = {}
 
@@ -82,7 +81,7 @@ class Trials:
             notices.append(str(TruncationWarning.of(cut, engine.window)))
         contrasts = self.measure_kl and classifier.explain(self.test.rows[0]).negative_scores
         return Outcome(
-            encode_labels(self.task, (label for a in answers for label in a.predicted)),
+            encode(self.data.labels.index(label) for a in answers for label in a.predicted),
             shared_context=setup.shots > 0 and not classifier.select_.per_query,
             # Drop the notice that suggests another calibration: the experiment fixes the method.
             notices=[notice for notice in notices if not notice.startswith(skew.OPENING)],
@@ -101,9 +100,11 @@ class Trials:
     def _fit(
         self, engine: Backend, setup: Setup, on_notice: Callable[[str], None]
     ) -> FewShotClassifier:
-        prompt, methods, train = PROMPTS[setup.prompts][self.task], setup.methods(), self.train
+        data, methods, train = self.data, setup.methods(), self.data.train
+        prompt = data.prompt or PROMPTS[setup.prompts][data.name]
         if setup.minority:
-            train = train.skewed(RARE.get(self.task, "negative"), setup.minority)
+            rare = data.labels[0] if data.prompt else RARE.get(data.name, "negative")
+            train = train.skewed(rare, setup.minority)
         # Reuse a fitted selector if all of these match. The task and the seed never change here.
         seen = [setup.described()["select"], setup.prompts, setup.separator, setup.shots]
         key = repr([*seen, setup.minority, methods.scoring.label_first, engine.checksum])
@@ -123,11 +124,6 @@ class Trials:
         return classifier.fit(
             train.rows, train.labels, self.test.rows if setup.sees_queries else None
         )
-
-
-def encode_labels(task: str, labels: Iterable[str]) -> str:
-    """One hexadecimal digit a label: its position among the task's labels."""
-    return "".join(f"{TASKS[task].labels.index(label):x}" for label in labels)
 
 
 def _divergence(classifier: FewShotClassifier, row: Row) -> float:

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from handful.bench.tasks import TASKS
+from handful.bench.tasks import TASKS, is_own
 from handful.cli.console import Console, say, show
-from handful.cli.options import classifier_options
+from handful.cli.options import FLAGS, check_server_flags, classifier_options
+from handful.cli.table_options import column_options, layout_options
 from handful.core.errors import HandfulError, require
-from handful.pipeline.registry import METHODS
+from handful.jobs.sources import Columns
+from handful.tables import Layout
 
 if TYPE_CHECKING:
     from handful.bench.experiment import Experiment
@@ -43,7 +45,15 @@ def _default_cache() -> Path:
 @command.command(short_help="Run one experiment, and write its JSON, Markdown and plots.")
 @click.argument("experiment")
 @click.option("--model", "models", multiple=True, help="Hub name or folder. Repeat it for more.")
-@click.option("--task", "tasks", multiple=True, help=f"Repeat it for more: {', '.join(TASKS)}.")
+@FLAGS["server"]
+@FLAGS["concurrency"]
+@click.option(
+    "--task",
+    "tasks",
+    multiple=True,
+    help=f"Repeat it for more: {', '.join(TASKS)}. Or the path of your own table, or of a folder "
+    "with a train and a test table.",
+)
 @click.option("--shots", type=click.IntRange(min=0), multiple=True, help="Repeat it for more.")
 @click.option("--rows", type=COUNT, help="Use only the first test rows of each task.")
 @click.option("--seeds", type=COUNT, help="How many seeds, counted from 0.")
@@ -64,7 +74,8 @@ def _default_cache() -> Path:
     "--add",
     multiple=True,
     metavar="'AXIS=METHOD ...'",
-    help="Compare one more method, such as 'scoring=iccd calibration=batch'.",
+    help="Compare one more method, such as 'scoring=iccd calibration=batch', or a class of your "
+    "own, such as my_methods:ByShare.",
 )
 @click.option(
     "--option",
@@ -87,13 +98,19 @@ def _default_cache() -> Path:
     default=_default_cache,
     help="Where the model's outputs are kept.  [default: ~/.cache/handful]",
 )
-@classifier_options("device", "dtype")
+@classifier_options("device", "dtype", "template")
+@column_options
+@layout_options()
 def run(
     experiment: str,
     name: str | None,
     data: Path | None,
     output: Path,
     cache: Path,
+    server: str | None,
+    concurrency: int | None,
+    columns: Columns,
+    layout: Layout,
     settings: dict[str, Any],
     **changes: Any,
 ) -> None:
@@ -102,12 +119,21 @@ def run(
     `handful bench list` names the experiments. If a run is stopped, the same command continues it.
     """
     require("matplotlib", "bench")  # now, and not after hours of work
+    check_server_flags(server, concurrency, settings)
+    if "template" in settings and not any(map(is_own, changes["tasks"])):
+        raise HandfulError("--template is for a --task of your own. The papers' have their own.")
+    from handful.backends.remote import RemoteModel
     from handful.bench.output import run_to_folder
+    from handful.bench.own_task import OwnTasks
     from handful.bench.runner import Runner
 
+    if server is not None and not changes["models"]:
+        changes["models"] = (RemoteModel(server).name,)
     chosen = _experiment(experiment, **changes)
-    runner = Runner(data, cache / "states.sqlite", **settings)
     with Console() as console:
+        own = OwnTasks(settings.pop("template", None), columns, layout, console)
+        settings |= {"server": server, "concurrency": concurrency, "own": own}
+        runner = Runner(data, cache / "states.sqlite", **settings)
         progress = partial(console.progress, "Running", unit="classifiers")
         written = run_to_folder(runner, chosen, output, name, _repeatable_command(), progress)
     show(written[1].read_text(encoding="utf-8"), end="")
@@ -142,16 +168,12 @@ def _experiment(
     **changes: Any,
 ) -> "Experiment":
     from handful.bench.experiments import experiment
+    from handful.bench.own_method import parse_added
 
     chosen = experiment(name).keeping(methods, conditions)
     for added in add:
-        axes = dict(part.partition("=")[::2] for part in added.split())
-        if not axes or not set(axes) <= set(METHODS):
-            raise HandfulError(
-                f"--add takes any of {', '.join(f'{axis}=' for axis in METHODS)}, as in "
-                f"'scoring=iccd calibration=batch'. It is {added!r}."
-            )
-        chosen = chosen.adding(" + ".join(axes.values()), **axes)
+        title, axes = parse_added(added)
+        chosen = chosen.adding(title, **axes)
     for setting, value in changes.items():
         given: Any = tuple(dict.fromkeys(value)) if isinstance(value, tuple) else value
         chosen = replace(chosen, **{setting: given}) if given else chosen
@@ -165,11 +187,15 @@ def _repeatable_command() -> str:
     context = click.get_current_context()
     given: dict[str, Any] = context.params | {"output": None, "cache": None}
     given["data"] = given["data"] and "DIR"
+    given["server"] = given["server"] and "URL"
+    given["tasks"] = tuple(
+        Path(task).resolve().name if is_own(task) else task for task in given["tasks"]
+    )
     given["models"] = tuple(map(public_name, given["models"]))
     given["metaicl"] = given["metaicl"] and public_name(given["metaicl"])
     words = ["handful", "bench", "run", given.pop("experiment")]
     for flag in context.command.params:
         values = given.get(flag.name or "")
         for value in values if isinstance(values, tuple) else filter(None, [values]):
-            words += [flag.opts[-1], str(value)]
+            words += [flag.opts[-1]] if value is True else [flag.opts[-1], str(value)]
     return shlex.join(words)

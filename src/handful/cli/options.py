@@ -149,19 +149,24 @@ def classifier_options(*names: str) -> Callable[[Callable[..., Any]], Callable[.
     return decorate
 
 
+def check_server_flags(server: str | None, concurrency: int | None, given: dict[str, Any]) -> None:
+    if server is None and concurrency:
+        raise HandfulError("--server-concurrency needs --server.")
+    if server is not None and "dtype" in given:
+        raise HandfulError("A server chooses its own precision. Leave --dtype out.")
+
+
 def _with_server(given: dict[str, Any]) -> dict[str, Any]:
     """Join --server, its flags and --model into the one setting."""
     concurrency = given.pop("concurrency", None)
+    check_server_flags(given.get("server"), concurrency, given)
     if "server" not in given:
-        if concurrency:
-            raise HandfulError("--server-concurrency needs --server.")
         return given
-    if "dtype" in given:
-        raise HandfulError("A server chooses its own precision. Leave --dtype out.")
     from handful.backends.remote import RemoteModel  # this imports torch
 
     url, name, device = given.pop("server"), given.get("model"), given.get("device")
-    return given | {"model": RemoteModel(url, name, concurrency=concurrency, device=device)}
+    model = RemoteModel(url, name, concurrency=concurrency, device=device)
+    return given | {"model": model.connect()}
 
 
 def _with_classes(given: dict[str, Any], layout: Layout) -> dict[str, Any]:

@@ -46,7 +46,10 @@ def build(axis: str, spec: str) -> Any:
         raise HandfulError(
             f"There is no {axis} method {name!r}. Choose from: auto, {', '.join(METHODS[axis])}."
         )
-    cls = METHODS[axis][name].load()
+    return with_options(METHODS[axis][name].load(), name, options)
+
+
+def with_options(cls: type, name: str, options: str) -> Any:
     known = list(inspect.signature(cls).parameters)
     params = {}
     for option in filter(None, options.split(",")):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -110,10 +110,19 @@ class RemoteModel(Backend):
             self.announce("label", 0)
         return ServerTokenizer(self._server)
 
+    @property
+    def server_kind(self) -> str:
+        return self._server.kind
+
     def describe(self) -> str:
         scores = "the 20 likeliest tokens" if self.lettered else "exact scores"
         state = " and the last hidden state" if self._server.has_state else ""
-        return f"{self.name}, on {self._server.kind} at {self.url}, which gives {scores}{state}"
+        return f"{self.name}, on {self.server_kind} at {self.url}, which gives {scores}{state}"
+
+    def connect(self) -> Self:
+        """Reach the server now, and not at the first use."""
+        self.describe()
+        return self
 
     def announce(self, purpose: str, prompts: int) -> None:
         """A job announces its total first, so its chunks, being smaller, are not announced."""
