@@ -25,6 +25,10 @@ def test_other_hosts_and_origins_are_refused(address, headers):
     assert len(httpx.get(f"{address}api/state").json()["classes"]["used"]) == 3
 
 
+def test_the_last_slash_may_be_left_out(address):
+    assert httpx.get(address[:-1], follow_redirects=True).url == address
+
+
 def test_the_page_may_load_only_its_own_files(address):
     policy = httpx.get(address).headers["Content-Security-Policy"]
     assert policy.startswith("default-src 'none'") and "unsafe" not in policy

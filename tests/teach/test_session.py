@@ -1,6 +1,8 @@
 """Teaching from Python, with tiny models."""
 
 import csv
+import gzip
+import json
 from collections import Counter
 
 import numpy as np
@@ -8,6 +10,7 @@ import openpyxl
 import pytest
 
 from handful import FewShotClassifier, HandfulError, label_file
+from handful.jobs.sources import Columns
 from handful.teach import Session, labelling, learning
 
 
@@ -229,6 +232,22 @@ def test_search_by_words_class_and_confidence(open_session, sheet):
     doubted = session.search(among="doubted")[1]
     assert len(doubted) == len(session.worker.fit.classifier.doubts()) > 0
     assert all(row.doubt != row.label.names for row in doubted)
+
+
+def test_two_text_columns_of_a_packed_file(settings, tmp_path):
+    rows = [{"head": f"title {i}", "body": "" if i % 2 else "late parcel"} for i in range(4)]
+    path = tmp_path / "rows.jsonl.gz"
+    path.write_bytes(gzip.compress("\n".join(map(json.dumps, rows)).encode()))
+    columns = Columns(("head", "body"), None, ("head", "body"))
+    with Session(path, settings=settings | {"classes": ["a", "b"]}, columns=columns) as session:
+        session.work()
+        for name in "abaa":
+            session.answer(session.to_teach().key, [name])
+        session.label_sheet()
+        session.work()
+        assert session.to_teach() is None and session.shares().shares["a"].low == 0.75
+        written = [json.loads(line) for line in session.output.read_text().splitlines()]
+    assert Counter(row["predicted_label"] for row in written) == {"a": 3, "b": 1}
 
 
 def test_only_a_file_can_be_taught():

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from handful.backends import DEFAULT_MODEL
-from handful.core.errors import HandfulError
 from handful.teach.sheet import Entry
 
 ACCURATE = "accurate"  # the short name of the larger model
@@ -41,5 +40,5 @@ def with_costs(settings: Mapping[str, Any], sample: Sequence[Entry], rows: int) 
         try:
             cost = estimate_cost(choice.name, texts, rows, **place)
             yield Choice(choice.name, cost.download_bytes, cost.memory_bytes, cost.seconds)
-        except HandfulError:  # loading it will say what is wrong
+        except Exception:  # teaching needs no estimate, and loading will say what is wrong
             yield choice

@@ -48,7 +48,7 @@ function placeholder(name) {
 
 function activity({ activity, problem, ready, labelling }) {
   if (problem || page.isCutOff) return "Stopped";
-  if (!activity) return ready ? "All saved" : "";
+  if (!activity) return ready && !page.refusal ? "All saved" : "";
   const { stage, done, total } = activity;
   return {
     opening: `Opening the sheet, ${percent(done / (total || 1))}`,
