@@ -1,6 +1,5 @@
 """Print the tables of docs/speed.md from results/, and draw its chart."""
 
-
 from common import ROOT, Results, markdown
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure

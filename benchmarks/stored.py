@@ -11,10 +11,11 @@ from common import DATA
 
 from handful import Engine, FewShotClassifier
 from handful.backends import DEFAULT_MODEL
+from handful.backends.base import Checked
 from handful.backends.encoder import shared_encoder
 from handful.backends.language import encoder_for
 from handful.core.feature_store import FeatureStore
-from handful.core.hashing import row_key
+from handful.core.hashing import digest, row_key
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -23,17 +24,24 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/handful/features.db")
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--chat", action="store_true")
-    parser.add_argument("--dtype", default="bfloat16")
+    parser.add_argument("--dtype", default="int8")
     parser.add_argument("--rows", type=int, default=400)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     return parser
+
+
+class Unchecked(Engine):
+    """Skips int8's check against float32, which would take longer than a fit on stored features."""
+
+    def checked(self, prompts: Any) -> Checked:
+        return Checked(self)
 
 
 class Stored:
     def __init__(self, options: argparse.Namespace) -> None:
         warnings.simplefilter("ignore")
         options.cache.parent.mkdir(parents=True, exist_ok=True)
-        self.engine, self.chat = Engine(options.model, dtype=options.dtype), options.chat
+        self.engine, self.chat = Unchecked(options.model, dtype=options.dtype), options.chat
         self.store = FeatureStore(options.cache)
 
     def classifier(self, seed: int, kind: Any = FewShotClassifier, **settings: Any) -> Any:
@@ -43,12 +51,14 @@ class Stored:
 
     def embed(self, rows: Sequence[str], *more: Sequence[str]) -> list[np.ndarray]:
         """Each list of texts, by the encoder that the default would choose for the rows."""
-        name = encoder_for(rows)
+        encoder = shared_encoder(encoder_for(rows), self.engine.device, None, self.engine.dtype)
+        source = digest([encoder.identity, encoder.dtype])  # as handful keys them, to share them
 
         def embed(texts: Sequence[str]) -> np.ndarray:
             def read(some: list[int]) -> dict[str, np.ndarray]:
-                return {"vectors": shared_encoder(name, "cpu").embed([texts[i] for i in some])}
+                return {"embeddings": encoder.embed([texts[i] for i in some])[:, None]}
 
-            return self.store.fetch([row_key(name, {"text": t}) for t in texts], read)["vectors"]
+            keys = [row_key(source, {"text": text}) for text in texts]
+            return self.store.fetch(keys, read)["embeddings"][:, 0]
 
         return [embed(texts) for texts in (rows, *more)]

@@ -64,7 +64,8 @@ def _from_examples(block: str, evidence: Evidence, constants: Constants) -> Trai
         ridge.directions(x, scaling).astype(np.float32),
         np.array(constants["block_weights"][: x.shape[1]]),
         np.array([sharpness]),
-        *np.zeros((2, 0)),
+        dual=np.zeros(0),
+        offset=np.zeros(0),
         untaught=((evidence.counts == 0) & evidence.possible) * float(not several),
     )
     gram = probe.kernel(x)
