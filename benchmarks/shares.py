@@ -9,7 +9,7 @@ The Markdown that this prints is for docs/shares.md.
 
 import argparse
 import warnings
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ def simulate(answers: Answers, truth: np.ndarray, audited: int, draws: int, seed
         rows = rng.choice(len(truth), audited, replace=False)
         found = estimate(answers, rows, truth[rows], width=1)
         if found.audited:
-            bounds.append([astuple(e)[1:] for e in (*found.shares, found.accuracy)])
+            bounds.append([(e.low, e.high) for e in (*found.shares, found.accuracy)])
             alone.append(wilson_width(facts[rows].mean(axis=0), audited, len(truth)))
     low, high = np.moveaxis(bounds, -1, 0)
     true = facts.mean(axis=0)
@@ -89,7 +89,7 @@ def measure(path: Path, draws: int, seed: int, labels_only: bool) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--answers", type=Path, required=True, metavar="FOLDER")
-    parser.add_argument("--draws", type=int, default=2000, help="audits of each task and size")
+    parser.add_argument("--draws", type=int, default=1000, help="audits of each task and size")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--labels-only", action="store_true", help="as for an output without --probabilities"

@@ -39,6 +39,9 @@ class Proportions:
         low, high = _score_interval(p, Z**2 * np.minimum(1, unexplained) * unread / n)
         unseen = math.log(MISSED) / math.log1p(-n / self.rows) / self.rows
         low, high = np.minimum(low, p - unseen), np.maximum(high, p + unseen)
+        if audited is None:  # a continuity correction: the truth is a whole number of rows
+            low, high = (np.round(end * self.rows) / self.rows for end in (low, high))
+            low, high = np.minimum(low, p), np.maximum(high, p)
         return np.maximum(low, self.least), np.minimum(high, self.most)
 
 
