@@ -112,7 +112,7 @@ def llama_cpp(path: str, labels: list[str], flash_attn: bool) -> Scorer:
     import llama_cpp as cpp
     from scipy.special import log_softmax
 
-    threads = {"n_threads": os.cpu_count(), "n_threads_batch": os.cpu_count()}
+    threads = {"n_threads": thread_count(), "n_threads_batch": thread_count()}
     sizes = {"n_ctx": 2048, "n_batch": 2048}
     llama = cpp.Llama(path, flash_attn=flash_attn, verbose=False, **sizes, **threads)
     batch, cached = cpp.llama_batch_init(2048, 0, 1), []
@@ -133,6 +133,77 @@ def llama_cpp(path: str, labels: list[str], flash_attn: bool) -> Scorer:
         return log_softmax(logits, axis=1)
 
     return partial(by_branches, log_p, lambda text: llama.tokenize(text.encode()), labels)
+
+
+def llama_cpp_batched(path: str, labels: list[str], flash_attn: bool, at_once: int) -> Scorer:
+    """llama.cpp with several rows in a batch, and a sequence for each label of several tokens.
+
+    All sequences share the cells of the context, and a row's labels share the row's.
+    """
+    import llama_cpp as cpp
+    from scipy.special import log_softmax
+
+    llama = cpp.Llama(path, n_ctx=32, verbose=False)  # for its weights and its tokenizer
+    endings = [llama.tokenize(label.encode(), add_bos=False) for label in labels]
+    longer = [i for i, ending in enumerate(endings) if ending[1:]]
+    each = max(1, len(longer))
+    at_once = min(at_once, max(1, 63 // each))
+    settings = cpp.llama_context_default_params()
+    settings.n_ctx = settings.n_batch = 8192
+    settings.n_seq_max, settings.kv_unified = 1 + at_once * each, True
+    settings.n_threads = settings.n_threads_batch = thread_count()
+    settings.flash_attn = settings.flash_attn_type = int(flash_attn)  # renamed between versions
+    context = cpp.llama_init_from_model(llama.model, settings)
+    memory, batch = cpp.llama_get_memory(context), cpp.llama_batch_init(8192, 0, each)
+    cached: list[int] = []
+
+    def decode(entries: list[tuple[int, int, list[int], bool]]) -> Any:
+        """Each is a token, its position, its sequences, and whether its logits are wanted."""
+        batch.n_tokens = len(entries)
+        for i, (token, place, sequences, wanted) in enumerate(entries):
+            batch.token[i], batch.pos[i], batch.logits[i] = token, place, wanted
+            batch.n_seq_id[i] = len(sequences)
+            for j, sequence in enumerate(sequences):
+                batch.seq_id[i][j] = sequence
+        if cpp.llama_decode(context, batch):
+            raise RuntimeError("llama_decode failed")
+        found = (cpp.llama_get_logits_ith(context, i) for i, e in enumerate(entries) if e[3])
+        return (log_softmax(np.ctypeslib.as_array(z, (llama.n_vocab(),))) for z in found)
+
+    def score_some(rows: list[list[int]]) -> list[np.ndarray]:
+        entries = []
+        for r, tokens in enumerate(rows):
+            own, end = list(range(1 + r * each, 1 + (r + 1) * each)), len(tokens)
+            for sequence in own:
+                cpp.llama_memory_seq_rm(memory, sequence, -1, -1)
+                cpp.llama_memory_seq_cp(memory, 0, sequence, -1, -1)
+            entries += [(tokens[i], i, own, i == end - 1) for i in range(len(cached), end)]
+            for sequence, i in zip(own, longer, strict=False):
+                entries += [(t, end + j, [sequence], True) for j, t in enumerate(endings[i][:-1])]
+        log_p, scores = decode(entries), []
+        for _ in rows:
+            scores.append(next(log_p)[[ending[0] for ending in endings]])
+            for i in longer:
+                scores[-1][i] += sum(next(log_p)[token] for token in endings[i][1:])
+        return scores
+
+    def score(prompts: list[str]) -> Any:
+        rows = [llama.tokenize(prompt.encode()) for prompt in prompts]
+        length = min(min(shared(rows[0], row), len(row) - 1) for row in rows)
+        same = min(shared(cached, rows[0]), length)
+        cpp.llama_memory_seq_rm(memory, 0, same, -1)
+        if same < length:
+            decode([(rows[0][i], i, [0], False) for i in range(same, length)])
+        cached[:] = rows[0][:length]
+        return [
+            s for at in range(0, len(rows), at_once) for s in score_some(rows[at : at + at_once])
+        ]
+
+    return score
+
+
+def thread_count() -> int:
+    return int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
 
 
 class Peer(NamedTuple):
