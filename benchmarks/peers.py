@@ -141,7 +141,6 @@ def llama_cpp_batched(path: str, labels: list[str], flash_attn: bool, at_once: i
     All sequences share the cells of the context, and a row's labels share the row's.
     """
     import llama_cpp as cpp
-    from scipy.special import log_softmax
 
     llama = cpp.Llama(path, n_ctx=32, verbose=False)  # for its weights and its tokenizer
     endings = [llama.tokenize(label.encode(), add_bos=False) for label in labels]
@@ -157,18 +156,7 @@ def llama_cpp_batched(path: str, labels: list[str], flash_attn: bool, at_once: i
     memory, batch = cpp.llama_get_memory(context), cpp.llama_batch_init(8192, 0, each)
     cached: list[int] = []
 
-    def decode(entries: list[tuple[int, int, list[int], bool]]) -> Any:
-        """Each is a token, its position, its sequences, and whether its logits are wanted."""
-        batch.n_tokens = len(entries)
-        for i, (token, place, sequences, wanted) in enumerate(entries):
-            batch.token[i], batch.pos[i], batch.logits[i] = token, place, wanted
-            batch.n_seq_id[i] = len(sequences)
-            for j, sequence in enumerate(sequences):
-                batch.seq_id[i][j] = sequence
-        if cpp.llama_decode(context, batch):
-            raise RuntimeError("llama_decode failed")
-        found = (cpp.llama_get_logits_ith(context, i) for i, e in enumerate(entries) if e[3])
-        return (log_softmax(np.ctypeslib.as_array(z, (llama.n_vocab(),))) for z in found)
+    decode = partial(decode_entries, context, batch, llama.n_vocab())
 
     def score_some(rows: list[list[int]]) -> list[np.ndarray]:
         entries = []
@@ -200,6 +188,23 @@ def llama_cpp_batched(path: str, labels: list[str], flash_attn: bool, at_once: i
         ]
 
     return score
+
+
+def decode_entries(context: Any, batch: Any, vocabulary: int, entries: list[tuple]) -> Any:
+    """Each is a token, its position, its sequences, and whether its logits are wanted."""
+    import llama_cpp as cpp
+    from scipy.special import log_softmax
+
+    batch.n_tokens = len(entries)
+    for i, (token, place, sequences, wanted) in enumerate(entries):
+        batch.token[i], batch.pos[i], batch.logits[i] = token, place, wanted
+        batch.n_seq_id[i] = len(sequences)
+        for j, sequence in enumerate(sequences):
+            batch.seq_id[i][j] = sequence
+    if cpp.llama_decode(context, batch):
+        raise RuntimeError("llama_decode failed")
+    found = (cpp.llama_get_logits_ith(context, i) for i, entry in enumerate(entries) if entry[3])
+    return (log_softmax(np.ctypeslib.as_array(z, (vocabulary,))) for z in found)
 
 
 def thread_count() -> int:

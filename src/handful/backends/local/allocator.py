@@ -1,4 +1,4 @@
-"""One setting of the C library's allocator, for models that run on the CPU."""
+"""Settings of the C library's allocator, for models that run on the CPU."""
 
 import ctypes
 import os
@@ -19,3 +19,9 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT)
         mallopt(M_TRIM_THRESHOLD, 256 * 2**20)
+
+
+def return_freed_memory() -> None:
+    """Hand back the gaps that loading has left between the weights."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

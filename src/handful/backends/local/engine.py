@@ -14,6 +14,7 @@ from torch import Tensor
 from handful.backends import identity
 from handful.backends.base import Backend, Checked, Identity
 from handful.backends.local import check, devices, int8, loading, memory, precisions
+from handful.backends.local.allocator import return_freed_memory
 from handful.backends.local.disk import DiskCache
 from handful.backends.local.fusion import fused_pack_size
 from handful.backends.local.output_layer import OutputLayer
@@ -111,6 +112,7 @@ class Engine(Backend):
         """int8's error in the answer states of these prompts, over their spread in float32."""
         with memory.explain_out_of_memory(self.name, self.device):
             exact = int8.exact_answers(loading.load_as_stored(self.name, self.revision), prompts)
+        return_freed_memory()
         return int8.noise(self.states([Request(prompt) for prompt in prompts]).answer, exact)
 
     @functools.cached_property

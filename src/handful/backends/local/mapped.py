@@ -16,7 +16,7 @@ def release(weight: Tensor) -> None:
     """
     start = -(-weight.data_ptr() // mmap.PAGESIZE) * mmap.PAGESIZE
     stop = (weight.data_ptr() + weight.nbytes) // mmap.PAGESIZE * mmap.PAGESIZE
-    if stop - start >= 2**22 and _is_from_a_file(start, stop):  # other memory would be zeroed
+    if stop - start >= 2**20 and _is_from_a_file(start, stop):  # other memory would be zeroed
         ctypes.CDLL(None).madvise(
             ctypes.c_void_p(start), ctypes.c_size_t(stop - start), mmap.MADV_DONTNEED
         )

@@ -9,7 +9,7 @@ import torch
 
 from handful.backends.identity import checksum
 from handful.backends.local import devices, int8, loading, onednn
-from handful.backends.local.allocator import keep_freed_memory
+from handful.backends.local.allocator import keep_freed_memory, return_freed_memory
 from handful.backends.local.fused import support
 from handful.backends.local.fusion import fuse, fuse_layers
 from handful.backends.local.load_errors import explained
@@ -71,4 +71,5 @@ def _load_in_int8(name: str, revision: str | None) -> Loaded:
         loaded = Loaded(model, tokenizer, checksum(model), "int8")
         int8.quantise(model, tokenizer, loading.window_of(model.config))
     onednn.use_if_faster(model)
+    return_freed_memory()
     return loaded

@@ -19,6 +19,9 @@ def fuse(model: Any, dtype: str) -> None:
     """The model can then only read texts. In int8 its next input calibrates it."""
     model.forward = Stack(model, dtype)
     del model.encoder
+    if dtype != "float32":  # no layer uses the file of weights now, so let it be unmapped
+        for weight in model.parameters():
+            weight.data = weight.data.clone()
 
 
 class Stack:
