@@ -4,6 +4,7 @@ Each command is the function `command` in the module of its name. Those modules 
 inside the function, so that `--help` is quick.
 """
 
+import gc
 import importlib
 import io
 import os
@@ -19,7 +20,18 @@ from handful.core.errors import HandfulError, HandfulWarning
 from handful.core.printable import printable
 from handful.core.version import __version__
 
-COMMANDS = ("label", "teach", "fit", "eval", "shares", "generate", "serve", "bench", "metaicl")
+COMMANDS = (
+    "label",
+    "teach",
+    "fit",
+    "eval",
+    "shares",
+    "generate",
+    "serve",
+    "check",
+    "bench",
+    "metaicl",
+)
 
 
 class UserMistake(click.ClickException):
@@ -41,10 +53,21 @@ class Commands(click.Group):
             sys.stderr = io.StringIO()
         if not sys.stderr.isatty():  # keep the bars of downloading and loading out of a log
             os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-        with warnings.catch_warnings(), _without_tracebacks():
+        with warnings.catch_warnings(), _without_tracebacks(), _fewer_collections():
             warnings.showwarning = _show_warning
             warnings.simplefilter("default", HandfulWarning)
             return super().invoke(ctx)
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Importing torch makes very many objects, which the collector would keep scanning."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager

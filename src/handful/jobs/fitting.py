@@ -12,6 +12,7 @@ from handful.jobs.listener import QUIET, Listener
 from handful.jobs.paths import check_paths
 from handful.jobs.sources import Columns, read_table, text_fields
 from handful.jobs.training_set import read_training_set
+from handful.saving.manifest import require_manifest
 from handful.tables import Examples, Fields, Layout, Table
 
 if TYPE_CHECKING:
@@ -79,6 +80,7 @@ def load_classifier(
     folder: Path, settings: Mapping[str, Any], listener: Listener = QUIET
 ) -> "FewShotClassifier":
     """Open a saved classifier, and say what it is."""
+    require_manifest(folder)
     from handful.classifier import FewShotClassifier
 
     classifier = FewShotClassifier.load(folder, **settings)
@@ -90,6 +92,7 @@ def load_student(
     folder: Path, settings: Mapping[str, Any], listener: Listener = QUIET
 ) -> "StudentLabeller | None":
     """The student that `fit --fast` saved beside a classifier, if there is one."""
+    require_manifest(folder)
     from handful.jobs.student import StudentLabeller
 
     if student := StudentLabeller.load(folder, settings.get("device"), settings.get("dtype")):

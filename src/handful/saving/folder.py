@@ -16,11 +16,11 @@ from handful.core.version import __version__
 from handful.pipeline.fitted import Fitted
 from handful.pipeline.pipeline import Pipeline
 from handful.saving import provenance, recipe, version1
+from handful.saving.manifest import MANIFEST, require_manifest
 from handful.saving.provenance import SavedEncoder, SavedModel
 
 FORMAT = "handful-classifier"
 FORMAT_VERSION = 2
-MANIFEST = "classifier.json"
 STUDENT = "student.safetensors"  # see student.py
 
 
@@ -53,11 +53,7 @@ def save(folder: str | os.PathLike[str], pipeline: Pipeline, dtype: str | None) 
 def load(folder: str | os.PathLike[str]) -> Saved:
     path = Path(folder)
     try:
-        if not (path / MANIFEST).is_file():
-            raise HandfulError(
-                f"{path} is not a saved classifier: it has no {MANIFEST}. "
-                "Make one with `handful fit`."
-            )
+        require_manifest(path)
         return _read(path)
     except HandfulError:
         raise
