@@ -73,8 +73,6 @@ def command(settings: dict[str, Any], random: bool, seconds: float) -> None:
                 ).rstrip()
             )
     if broken := [figures.name for figures in found if figures.breaks_promise]:
-        say(
-            f"Failed: in {' and '.join(broken)}, a probability is off by over {trial.EXACT:.0e}."
-        )
+        say(f"Failed: in {' and '.join(broken)}, a probability is off by over {trial.EXACT:.0e}.")
         raise SystemExit(1)
     show(f"Passed: in float32 every probability is within {trial.EXACT:.0e} of the plain one.")
