@@ -20,7 +20,7 @@ SHOTS, FIT_ROWS = 16, 300
 CHARACTERS_A_TOKEN, TEMPLATE_TOKENS, CHAT_TOKENS = 4.3, 6, 7
 LONGEST_TEXT = 800  # characters. Of a longer one it reads an excerpt.
 ENCODER_WEIGHTS, LAYER_WEIGHTS_OF_ENCODER = 110e6, 85e6
-LIBRARY_BYTES = 0.8e9
+LIBRARY_BYTES = 1.1e9  # with the activations of one pack
 
 SHARE_OF_BEST_RATE = {"int8": 0.7, "float32": 0.85, "bfloat16": 0.75, "float16": 0.75}
 BYTES_A_WEIGHT = {"int8": 1, "float32": 4, "bfloat16": 2, "float16": 2}

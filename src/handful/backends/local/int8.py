@@ -13,7 +13,7 @@ from handful.backends.local.fused import sample
 from handful.backends.local.runners import PackedRunner
 from handful.backends.local.tree import Span
 
-# Labels held up at 0.2, and plain int8 with no smoothing or rotation loses them at 0.8.
+# Pretrained models measure 0.05 to 0.3, and keep their labels. At 1, rows cannot be told apart.
 MOST_NOISE = 0.5
 
 

@@ -8,6 +8,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from handful.backends.local.allocator import return_freed_memory
 from handful.backends.local.attention import Pack
 from handful.backends.local.fused import attention, attention16, rows
 from handful.backends.local.fused.linear import floats, merge
@@ -21,6 +22,7 @@ def fuse(model: Any, dtype: str) -> None:
         layer.forward = Layer(layer, model.config, dtype)
         if dtype == "int8":
             del layer.self_attn, layer.mlp
+        return_freed_memory()  # that of the weights which were merged
 
 
 @torch.no_grad()
