@@ -15,7 +15,7 @@ import numpy as np
 
 from handful.bench.results import Arm, Results, decode
 from handful.bench.tasks import TASKS
-from handful.core.f1 import macro_f1
+from handful.core.statistics import macro_f1
 
 RESAMPLES = 2000
 LEVEL = 0.95

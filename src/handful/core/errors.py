@@ -48,3 +48,7 @@ def listing(items: Sequence[object], most: int = 10) -> str:
     """Join items for a message, and count those past the first few."""
     shown = ", ".join(map(str, items[:most]))
     return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+
+
+def counted(count: int, noun: str = "row") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

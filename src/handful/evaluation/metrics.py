@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from handful.core import f1
+from handful.core import statistics
+from handful.core.statistics import Z
 
-Z = 1.959964  # of the normal distribution, for 95%
 DRAWS = 2000
 
 
@@ -51,7 +51,7 @@ def macro_f1(confusion: np.ndarray, size: float) -> Estimate:
     def score(weights: np.ndarray) -> float:
         hits = np.bincount(truth, weights * (truth == guess), len(confusion))
         mentions = np.bincount(np.concatenate([truth, guess]), np.tile(weights, 2), len(confusion))
-        return float(f1.macro_f1(hits, mentions, counted=confusion.sum(axis=1) > 0))
+        return float(statistics.macro_f1(hits, mentions, counted=confusion.sum(axis=1) > 0))
 
     rng, counts = np.random.default_rng(0), posterior[cells]
     draws = np.array([score(rng.gamma(counts)) for _ in range(DRAWS)])
@@ -85,7 +85,7 @@ def label_macro_f1(truth: np.ndarray, guess: np.ndarray, size: float) -> Estimat
 
     def score(totals: np.ndarray) -> float:
         hits, mentions = np.split(totals, 2)
-        return float(f1.macro_f1(hits, mentions, counted=mentions > 0))
+        return float(statistics.macro_f1(hits, mentions, counted=mentions > 0))
 
     return _bootstrap(counts, prior, size, score)
 

@@ -46,7 +46,7 @@ class Head(Calibration):
         """[rows, classes]."""
         raise NotImplementedError
 
-    # The rest joins those three to the pipeline.
+    # The methods below connect `spec`, `learn` and `logits` to the pipeline.
 
     def validate(self) -> None:
         self._check_number("sample", least=1, whole=True)

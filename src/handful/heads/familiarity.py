@@ -9,30 +9,30 @@ from handful.heads.evidence import Constants, Evidence
 
 class Familiarity(NamedTuple):
     centres: np.ndarray  # [classes but `other`, width], each of length 1
-    limit: np.ndarray  # the likeness at which a row is as likely to fit no class as to fit one
+    limit: np.ndarray  # the similarity at which a row is as likely to fit no class as to fit one
     softness: np.ndarray
 
     def strangeness(self, embeddings: np.ndarray) -> np.ndarray:
         """[rows]: the log-odds that a row fits no class."""
-        likeness = (embeddings[:, 0] @ self.centres.T).max(axis=1)
-        return np.asarray((self.limit - likeness) / self.softness)
+        similarity = (embeddings[:, 0] @ self.centres.T).max(axis=1)
+        return np.asarray((self.limit - similarity) / self.softness)
 
 
 def fit(evidence: Evidence, names: np.ndarray, constants: Constants) -> Familiarity:
     """A class's centre is the mean of its name and its examples. The limit lies below the
-    likeness that most examples have to the centres, when each is left out of its own."""
+    similarity that most examples have to the centres, when each is left out of its own."""
     own, other, labels = constants["other"], evidence.labels.other, evidence.examples.labels
     ordinary = labels != other
     x = evidence.labelled["embeddings"][ordinary, 0] if len(labels) else names[:0]
     labels, sums = labels[ordinary], names.astype(float)
     np.add.at(sums, labels, x)
     centres = _unit(sums)
-    likeness = x @ centres.T
-    likeness[range(len(x)), labels] = (x * _unit(sums[labels] - x)).sum(axis=1)
+    similarity = x @ centres.T
+    similarity[range(len(x)), labels] = (x * _unit(sums[labels] - x)).sum(axis=1)
     kept = np.arange(len(names)) != other
-    nearest = likeness[:, kept].max(axis=1)
-    # With few examples, the mean leans on the unlabelled rows that fit a class best.
-    prior, usual = own["prior_rows"], own["name_likeness"]
+    nearest = similarity[:, kept].max(axis=1)
+    # With few examples, shrink the mean towards that of the best-fitting unlabelled rows.
+    prior, usual = own["prior_rows"], own["name_similarity"]
     if len(evidence.unlabelled) >= prior:
         rows = evidence.unlabelled["embeddings"][:, 0]
         usual = np.quantile((rows @ centres[kept].T).max(axis=1), own["fitting_quantile"])

@@ -81,7 +81,7 @@ def _from_examples(block: str, evidence: Evidence, constants: Constants) -> Trai
 def _fits(
     gram: np.ndarray, evidence: Evidence, constants: Constants
 ) -> Iterator[tuple[np.ndarray, ...]]:
-    """For each fold, and last for none: who is held out, the coefficients and the intercepts."""
+    """Held-out examples, coefficients and intercepts for each fold, then for the full fit."""
     examples, penalty = evidence.examples, constants["penalty"]
     for fold in range(FOLDS + 1):
         rest = evidence.folds != fold

@@ -1,4 +1,4 @@
-"""The head of `guided`, the default: it starts from the names, and heeds examples as they come."""
+"""The head of `guided`, the default: class names, examples and unlabelled rows together."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -59,7 +59,7 @@ CONSTANTS = {
     },
     # familiarity.py
     "other": {
-        "name_likeness": 0.3,
+        "name_similarity": 0.3,
         "fitting_quantile": 0.75,
         "spread": 0.12,
         "prior_rows": 8,

@@ -43,7 +43,7 @@ def _recentred(
         return signals
     weights, held = ridge.even_weights(evidence.examples.labels), counts.min() > 1
     usual = _usual(list(signals), evidence, constants)
-    # A probe is centred on its examples already, so only held-out ones can say more.
+    # A probe is already centred on its examples, so only held-out values show its bias.
     means = np.array([
         np.average(t.unseen, axis=0, weights=weights) * (held or not isinstance(t.signal, Probe))
         for t in signals.values()
@@ -83,7 +83,7 @@ def _shares(evidence: Evidence, constants: Constants) -> np.ndarray:
 
 
 def _usual(names: list[str], evidence: Evidence, constants: Constants) -> np.ndarray:
-    """Where each weight's prior is centred. The names fade as examples come, and probes grow."""
+    """Prior means of the weights. With more examples, names count less and probes more."""
     classes = len(evidence.labels)
     each = np.sqrt(evidence.counts[evidence.possible]).mean() ** 2  # examples a class, roughly
     taught = each / (each + constants["fading"])

@@ -6,7 +6,7 @@ from handful.core.labels import Kind
 
 RARE = 3  # examples, under which a class is searched for
 SEARCH_SHARE = 0.4  # of the picks, at most, that go to that search
-LIKENESS_POWER = 2  # how fast a row loses worth as it nears one that is taken
+SIMILARITY_POWER = 2  # how strongly similarity to a chosen row lowers a row's score
 
 
 def pick(
@@ -34,7 +34,7 @@ def pick(
         if counts[rarest] < RARE and (unseen or searches < SEARCH_SHARE * len(taken)):
             wanted, searches = probabilities[:, rarest] + 1e-9, searches + 1
             counts[rarest] += 1
-        scores = wanted * (1.001 - nearest.clip(0, 1) ** LIKENESS_POWER)
+        scores = wanted * (1.001 - nearest.clip(0, 1) ** SIMILARITY_POWER)
         scores[taken] = -np.inf
         taken.append(best := int(scores.argmax()))
         nearest = np.maximum(nearest, unit @ unit[best])
@@ -50,7 +50,7 @@ def _doubt(probabilities: np.ndarray, kind: Kind) -> np.ndarray:
 
 
 def _directions(vectors: np.ndarray | None, around: np.ndarray | None, count: int) -> np.ndarray:
-    """Of length 1, seen from the rows' mean. All zero where there are no embeddings."""
+    """Centred and scaled to length 1. All zero where there are no embeddings."""
     if vectors is None or around is None:
         return np.zeros((count, 1 if around is None else around.shape[1]))
     centred = vectors - around.mean(axis=0)

@@ -16,7 +16,7 @@ def join(
 ) -> tuple[dict[str, Trained], Combination]:
     own, examples, held = constants["several"], evidence.examples, evidence.folds >= 0
     classes, targets = len(evidence.labels), examples.targets
-    # A label's rate starts from that of the mean label, and that from about one label a row.
+    # Shrink each label's rate towards the mean rate, and that towards one label a row.
     typical = (targets.sum() + min(1.5, classes / 3) * 4) / (len(targets) + 4) / classes
     rates = logit(
         (targets.sum(axis=0) + own["rate_prior"] * typical) / (len(targets) + own["rate_prior"])

@@ -10,7 +10,7 @@ from handful.heads import ridge
 
 
 class Centred(NamedTuple):
-    """What the names say: label scores, or likeness to each name, without each class's bias."""
+    """Label scores, or similarity to each name, without each class's bias."""
 
     spread: np.ndarray
     offset: np.ndarray
@@ -20,7 +20,7 @@ class Centred(NamedTuple):
 
 
 class Probe(NamedTuple):
-    """What the examples say: kernel ridge regression on hidden states or embeddings."""
+    """Kernel ridge regression on the examples' hidden states or embeddings."""
 
     scaling: np.ndarray
     anchors: np.ndarray  # [examples, blocks, width]
@@ -43,7 +43,7 @@ class Probe(NamedTuple):
 
 
 class Linear(NamedTuple):
-    """What the unlabelled rows say: for each class, a direction in the block's first vector."""
+    """Learned from unlabelled rows: for each class, a direction in the block's first vector."""
 
     scaling: np.ndarray
     directions: np.ndarray  # [classes, 1, width]
@@ -64,7 +64,7 @@ class Kind(NamedTuple):
 
 SIGNALS = {
     "scores": Kind(Centred, "scores", "label scores"),
-    "names": Kind(Centred, "embeddings", "likeness to the names"),
+    "names": Kind(Centred, "embeddings", "similarity to the names"),
     "states": Kind(Probe, "states", "hidden states"),
     "embeddings": Kind(Probe, "embeddings", "sentence embeddings"),
     "unlabelled states": Kind(Linear, "states", "unlabelled rows"),
@@ -73,7 +73,7 @@ SIGNALS = {
 
 
 def input_of(signal: str, features: Features, names: np.ndarray | None) -> np.ndarray:
-    """What a signal reads. Scores and likenesses have their mean over the classes taken off."""
+    """What a signal reads. Scores and similarities have their mean over the classes taken off."""
     x = features[SIGNALS[signal].block]
     if SIGNALS[signal].form is not Centred:
         return x

@@ -91,8 +91,8 @@ class Student:
     deferred: float = 0.0  # the share of rows under the threshold
 
     def probabilities(self, texts: Sequence[str], vectors: np.ndarray) -> np.ndarray:
-        likeness = self.kernel(vectors, _counts(texts)).astype(float)
-        return _probabilities(likeness @ self.weights + self.intercepts, self.kind)
+        similarity = self.kernel(vectors, _counts(texts)).astype(float)
+        return _probabilities(similarity @ self.weights + self.intercepts, self.kind)
 
 
 def distil(sample: TrainingRows, known: TrainingRows, kind: Kind, defer: float) -> Student:
@@ -127,9 +127,9 @@ def _fit(kernel: Kernel, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         gram = kernel(kernel.vectors[part], kernel.counts[part])[:, part]
         weights[part], held_out[part] = _ridge(gram, targets[part])
     for part in parts if count > 1 else ():  # the other parts' fits have not seen these rows
-        likeness = kernel(kernel.vectors[part], kernel.counts[part])
-        likeness[:, part] = 0
-        held_out[part] += likeness @ weights.astype(np.float32)
+        similarity = kernel(kernel.vectors[part], kernel.counts[part])
+        similarity[:, part] = 0
+        held_out[part] += similarity @ weights.astype(np.float32)
     return weights / count, held_out / count
 
 

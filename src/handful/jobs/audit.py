@@ -14,9 +14,9 @@ from handful.tables.names import ROW, unused
 
 
 class Draw(NamedTuple):
-    """The rows with the highest lots are the sample, so a larger audit starts with a smaller."""
+    """The rows with the highest keys are the sample, so a larger audit starts with a smaller."""
 
-    lot: float
+    random_key: float
     number: int
     texts: Sequence[str]
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from handful.core.errors import listing
+from handful.core.errors import counted, listing
 from handful.jobs.job import Plan
 from handful.jobs.listener import QUIET, Listener
 from handful.jobs.output import Output, Places, Tally
@@ -53,23 +53,18 @@ def report_tally(tally: Tally, table: Table, target: str, listener: Listener = Q
         listener.warn(f"no text, and so no prediction, in {_where(tally.blank, table)}.")
     counts = [f"{label} {count:,}" for label, count in tally.labels.most_common()]
     listener.say(
-        f"Wrote {_rows(table.count)} to {target}{f': {listing(counts)}' if counts else ''}."
+        f"Wrote {counted(table.count)} to {target}{f': {listing(counts)}' if counts else ''}."
     )
     if tally.own:
-        listener.say(f"Kept your own label in {_rows(tally.own)}.")
+        listener.say(f"Kept your own label in {counted(tally.own)}.")
     if tally.doubted.count:
         where = _where(tally.doubted, table)
         listener.say(f"The model disagrees with you in {where}. See the column {DISSENT!r}.")
     if tally.unsure:
-        listener.say(f"Left {_rows(tally.unsure)} unlabelled, being under --min-confidence.")
+        listener.say(f"Left {counted(tally.unsure)} unlabelled, being under --min-confidence.")
 
 
 def _where(places: Places, table: Table) -> str:
     more = ", ..." if places.count > len(places.first) else ""
-    return (
-        f"{_rows(places.count)} of {table.name} ({table.source.unit} {listing(places.first)}{more})"
-    )
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} {'row' if count == 1 else 'rows'}"
+    first = f"{table.source.unit} {listing(places.first)}{more}"
+    return f"{counted(places.count)} of {table.name} ({first})"

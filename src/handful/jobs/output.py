@@ -114,6 +114,6 @@ class Output:
         return [label, confidence, *answer.extras, *shares]
 
     def _dissent(self, own: OwnLabel, answer: Answer) -> Any:
-        """The model's label, if it differs. A fit without the row says most, where there is one."""
+        """The model's label if it differs, from cross-validation where available."""
         view = self._cells.chosen(answer.probabilities if own.held_out is None else own.held_out)
         return None if view == self._cells.chosen(own.given) else self._cells.cell(view)

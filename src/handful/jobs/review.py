@@ -16,7 +16,7 @@ from handful.tables.examples import Label
 from handful.tables.formats import Writer
 from handful.tables.names import CONFIDENCE, SUGGESTED, unused
 
-UNSURE_A_PICK = 5  # least sure rows that are kept as candidates, for each row wanted
+CANDIDATES_PER_PICK = 5  # least sure rows that are kept as candidates, for each row wanted
 SAMPLE = 300  # rows that are kept beside those, so that a rare class can turn up
 
 # (rows, their probabilities, how many) -> the positions of those to label
@@ -49,7 +49,7 @@ class Review:
         self._size, self._fields, self._pick = size, fields, pick
         self._cells = cells or LabelCells(classes)
         self._known = set(map(duplicate_key, known))
-        self._unsure = _Lowest(size * UNSURE_A_PICK if pick else size)
+        self._unsure = _Lowest(size * CANDIDATES_PER_PICK if pick else size)
         self._sample = _Lowest(SAMPLE if pick else 0)
 
     def __len__(self) -> int:

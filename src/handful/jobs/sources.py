@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from handful.core.errors import HandfulError, listing
+from handful.core.errors import HandfulError, counted, listing
 from handful.jobs.listener import QUIET, Listener
 from handful.prompt.template import Template
 from handful.tables import (
@@ -119,5 +119,4 @@ def _layout_for(path: Path, layout: Layout) -> Layout:
 
 def _found(table: Table, fields: Fields) -> str:
     names = " and ".join(map(repr, fields.columns.values()))
-    rows = "row" if table.count == 1 else "rows"
-    return f"{table.count:,} {rows} of {table.format}, text in {names}"
+    return f"{counted(table.count)} of {table.format}, text in {names}"

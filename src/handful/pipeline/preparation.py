@@ -47,7 +47,7 @@ class Prepared:
         return count * scoring.context_count
 
     def for_window(self, window: int, lettered: bool = False) -> Fitted:
-        """With the classes introduced, where the demonstrations do not say all that is known."""
+        """With a list of the classes in the prompt, unless the demonstrations cover them."""
         settings, labels, pool = self.fitted.settings, self.fitted.labels, self.fitted.pool
         from_names = self.fitted.methods.calibration.from_names
         if self.prompt_labels:

@@ -8,7 +8,7 @@ from operator import add
 
 import numpy as np
 
-from handful.core.errors import HandfulError, listing
+from handful.core.errors import HandfulError, counted, listing
 from handful.shares.answers import Answers, Sample, Totals
 from handful.shares.audit import Entry, fields_of, locate, read_entries, text_columns, why_no_audit
 from handful.shares.classes import Classes
@@ -141,19 +141,15 @@ def _notes(
         yield f"No audited row is in {listing(bare)}. The plain counts there may be far off."
     if skipped := int(sample.skipped.sum()):
         yield (
-            f"The audit skips {_rows(skipped)}, so the intervals are widened to allow for any "
+            f"The audit skips {counted(skipped)}, so the intervals are widened to allow for any "
             "label there. Label them to narrow the intervals."
         )
     if unlabelled := totals.model_rows - totals.labelled_rows:
         yield (
-            f"The model left {_rows(unlabelled)} unlabelled. Shares with an interval include "
+            f"The model left {counted(unlabelled)} unlabelled. Shares with an interval include "
             "them; plain counts and accuracy do not."
         )
     if totals.person_rows:
-        yield f"Shares include {_rows(totals.person_rows)} that you labelled; accuracy does not."
+        yield f"Shares include {counted(totals.person_rows)} that you labelled; accuracy does not."
     if blank := sheet.table.count - len(sheet.table.extra_headers) - len(sheet):
-        yield f"Left out for having no text: {_rows(blank)}."
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} {'row' if count == 1 else 'rows'}"
+        yield f"Left out for having no text: {counted(blank)}."

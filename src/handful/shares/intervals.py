@@ -10,11 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-Z = 1.959964  # of the normal distribution, for 95%
+from handful.core.statistics import Z
+
 FEWEST_TO_WEIGH = 10  # audited rows; on fewer, the weight would be fitted to noise
 LARGEST_WEIGHT = 2.0  # above 1, it makes up for a model that is less sure than it should be
 POOLED_ROWS = 10  # with this many audited rows, a class's weight is half its own
-IMAGINED_MISTAKES = 0.5  # added, because a small audit of a good model often shows none
+PSEUDO_MISTAKES = 0.5  # added, because a small audit of a good model often shows none
 MISSED = 0.07  # intervals allow for as many mistakes as this share of audits would miss entirely
 
 
@@ -24,7 +25,7 @@ class Proportions:
 
     values: np.ndarray
     error: np.ndarray  # the variance of a row's truth that the guesses leave unexplained
-    least: np.ndarray  # what the audited rows alone make certain
+    least: np.ndarray  # the lower bound that follows from the audited rows alone
     most: np.ndarray
     audited: int
     rows: int
@@ -35,7 +36,7 @@ class Proportions:
         if n == self.rows:
             return p, p
         unread = (self.rows - n) / (self.rows - 1)  # the finite-population correction
-        unexplained = (n * self.error + IMAGINED_MISTAKES) / (n * p * (1 - p) + IMAGINED_MISTAKES)
+        unexplained = (n * self.error + PSEUDO_MISTAKES) / (n * p * (1 - p) + PSEUDO_MISTAKES)
         low, high = _score_interval(p, Z**2 * np.minimum(1, unexplained) * unread / n)
         unseen = math.log(MISSED) / math.log1p(-n / self.rows) / self.rows
         low, high = np.minimum(low, p - unseen), np.maximum(high, p + unseen)

@@ -23,7 +23,7 @@ def as_html(shares: Shares) -> str:
 
 
 def _axis_end(lines: list[text.Line]) -> float:
-    """A round share that no mark of the chart is past, and that has four round steps."""
+    """A round upper limit for the axis, divisible into four steps."""
     largest = max(max(line.share.high or 0, line.counted or 0) for line in lines)
     step = 0.04 if largest <= 0.2 else 0.2
     return step * max(1, math.ceil(largest / step))

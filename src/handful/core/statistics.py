@@ -1,6 +1,8 @@
-"""Macro-F1, shared by `eval` and `bench`."""
+"""What `eval`, `shares` and `bench` all compute with."""
 
 import numpy as np
+
+Z = 1.959964  # of the normal distribution, for 95%
 
 
 def macro_f1(hits: np.ndarray, mentions: np.ndarray, counted: np.ndarray) -> np.ndarray:
