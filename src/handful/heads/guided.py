@@ -25,20 +25,20 @@ CONSTANTS = {
     "block_weights": [1.0] * 4 + [0.4] * 3,
     "sharpness_slope": 1 / 3,
     "max_sharpness": 1.5,
-    "penalty": 0.4,
+    "penalty": 0.45,
     "usual_spread": {"scores": 0.5, "names": 0.04},
     "bias_from_rows": {"scores": 0.7, "names": 0.5},
     # one_label.py. Each pair of weights is for no examples, and for very many.
     "weights": {
-        "scores": [0.17, 0.1],
-        "names": [0.17, 0.05],
-        "states": [1.5, 2.2],
-        "embeddings": [0.7, 1.0],
-        "unlabelled states": [0.2, 0.1],
+        "scores": [0.18, 0.13],
+        "names": [0.22, 0.06],
+        "states": [1.2, 2.0],
+        "embeddings": [0.6, 1.0],
+        "unlabelled states": [0.19, 0.1],
         "unlabelled embeddings": [0.25, 0.1],
     },
-    "class_power": [0.45, 0.3],
-    "fading": 4,
+    "class_power": [0.4, 0.32],
+    "fading": 4.5,
     "prior_count": 3,
     "prior_power": 0.6,
     "agreement": 0.4,
@@ -48,9 +48,9 @@ CONSTANTS = {
     # self_training.py
     "least_unlabelled": 30,
     "rounds": 5,
-    "smoothing": 0.15,
+    "smoothing": 0.12,
     "rows_a_class": 10,
-    "guess_sharpness": 1.5,
+    "guess_sharpness": 1.7,
     # several_labels.py
     "several": {
         "weights": {"scores": 0.3, "names": 1.2, "states": 5.0, "embeddings": 5.0},
@@ -76,7 +76,7 @@ class GuidedHead(Head):
     constants: Mapping[str, Any] = CONSTANTS
     from_names = True
     needs_every_class = False
-    prior_strength = 0.5
+    prior_strength = 0.6  # its "prior_power"
 
     def learn_from(self, evidence: Evidence, blocks: list[str]) -> None:
         """`blocks` are the names of those that the features have."""
