@@ -151,7 +151,7 @@ def table(records: list[Record]) -> str:
             (f"Seconds to the first row, {n}", own(n, "seconds_to_first_row"), "{:.0f}", mean)
             for n in ours
         ),
-        *((f"MB in use, {n}", own(n, "megabytes"), "{:,.0f}", mean) for n in ours),
+        *((f"MiB in use, {n}", own(n, "megabytes"), "{:,.0f}", mean) for n in ours),
     ]
     rows = []
     for title, figure, form, average in lines:

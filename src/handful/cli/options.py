@@ -119,7 +119,7 @@ FLAGS: dict[str, Callable[..., Any]] = {
     "dtype": Heading.SPEED.option(
         "--dtype",
         type=click.Choice(["float32", "bfloat16", "float16", "int8"]),
-        help="int8 is about three times as quick on a recent x86 CPU.  "
+        help="int8 is two to three times as quick on a recent x86 CPU.  "
         "[default: float32, or bfloat16 on a CUDA GPU]",
     ),
 }

@@ -51,7 +51,7 @@ def _quicker_ways(labeller: Labeller, texts: int) -> Iterator[str]:
 
     classifier, engine = labeller.classifier, labeller.classifier.engine_
     if isinstance(engine, Engine) and engine.could_use_int8 and classifier.dtype != "int8":
-        yield "--dtype int8 is about three times as quick, and changes very few labels."
+        yield "--dtype int8 is two to three times as quick, and changes very few labels."
     if texts >= FAST_FROM:
         yield "--fast has a small model answer most rows, and is many times as quick."
     if classifier.select_.per_query:
