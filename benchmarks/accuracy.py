@@ -1,4 +1,4 @@
-"""The default against single methods, on the same examples and the first 500 test rows.
+"""The named methods against each other, on the same examples and the first 500 test rows.
 
 No task gets settings of its own. Results go to results/accuracy.jsonl, a stopped run continues,
 and accuracy_table.py prints the tables.
@@ -23,7 +23,7 @@ from handful.core.tokens import Request
 from handful.pipeline.registry import METHODS
 
 CACHE = Path.home() / ".cache" / "handful" / "accuracy.db"
-SINGLE = [name for name in METHODS["calibration"] if name != "blend"]
+SINGLE = [name for name in METHODS["calibration"] if name != "guided"]
 
 
 class OnePass(Engine):
@@ -78,7 +78,7 @@ def main() -> None:
     )
     parser.add_argument("--rows", type=int, default=500, help="fewer go to a file of their own")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--methods", nargs="+", default=["auto", *SINGLE, "embeddings:C=100"])
+    parser.add_argument("--methods", nargs="+", default=[*SINGLE, "embeddings:C=100"])
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     engine = OnePass(DEFAULT_MODEL, options.cache)

@@ -1,34 +1,104 @@
-"""Print results/accuracy.jsonl as the Markdown tables of docs/accuracy.md."""
+"""Print the results as the Markdown tables of docs/accuracy.md. A cell is a mean over seeds."""
 
+from collections.abc import Mapping, Sequence
 from statistics import mean
+from typing import Any
 
-from common import SIX_TASKS, Results, markdown
+from common import NEW_TASKS, NINE_TASKS, SIX_TASKS, TUNING_TASKS, TWELVE_TASKS, Results, markdown
 
-NAMES = {"none": "plain ICL", "auto": "**default**", "setfit": "SetFit"}
+Records = list[dict[str, Any]]
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M"
+NAMES = {"none": "plain ICL", "guided": "**default**", "setfit": "SetFit", "nli": "BART"}
+MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "ece": "Calibration error"}
+GROUPS = {"eight tuned on": TUNING_TASKS, "four new": NEW_TASKS, "all twelve": TWELVE_TASKS}
 
 
-def table(labels: int | str, measure: str, file: str = "accuracy") -> str:
-    """Each cell is a mean over the seeds that have been run on all of the tasks."""
-    scale, digits = (1, 3) if measure == "ece" else (100, 1)
-    records = [r for r in Results(file).find(labels=labels) if measure in r]
-    tasks = [task for task in (*SIX_TASKS, "banking77") if any(r["task"] == task for r in records)]
+def cell(records: Records, measure: str, tasks: Sequence[str], **key: Any) -> str:
+    """Empty unless every one of the tasks has been run."""
+    kept = [r for r in records if key.items() <= r.items() and measure in r]
+    values = [[r[measure] for r in kept if r["task"] == task] for task in tasks]
+    if not all(values):
+        return ""
+    found = mean(map(mean, values))
+    return f"{found:.3f}" if measure in ("ece", "distance") else f"{100 * found:.1f}"
+
+
+def by_task(records: Records, tasks: Sequence[str], measure: str = "accuracy") -> str:
     lines = []
-    for method in sorted(dict.fromkeys(r["method"] for r in records), key=lambda m: m != "auto"):
-        cells = {(r["task"], r["seed"]): r[measure] for r in records if r["method"] == method}
-        seeds = {seed for _, seed in cells if all((task, seed) in cells for task in tasks)}
-        if seeds:
-            means = [scale * mean(cells[task, seed] for seed in seeds) for task in tasks]
-            figures = [f"{value:.{digits}f}" for value in (*means, mean(means))]
-            lines.append([NAMES.get(method, f"`{method}`"), str(len(seeds)), *figures])
-    return markdown(["Method", "Seeds", *tasks, "Mean"], lines)
+    for method in dict.fromkeys(r["method"] for r in records):
+        cells = [cell(records, measure, some, method=method) for some in (*zip(tasks), tasks)]
+        if cells[-1]:
+            lines.append([NAMES.get(method, f"`{method}`"), *cells])
+    return markdown(["Method", *tasks, "Mean"], lines)
+
+
+def by_group(records: Records, groups: Mapping[str, Sequence[str]] = GROUPS) -> str:
+    methods = list(dict.fromkeys(r["method"] for r in records))
+    rows = [(task, "accuracy", [task]) for task in TWELVE_TASKS]
+    rows += [(f"**{MEASURES[m]}, {g}**", m, groups[g]) for m in MEASURES for g in groups]
+    lines = [[n, *(cell(records, m, some, method=x) for x in methods)] for n, m, some in rows]
+    return markdown(["Accuracy", *(NAMES.get(m, f"`{m}`") for m in methods)], lines)
+
+
+def asking() -> str:
+    records, new = Results("asking").find(), [task for task in NINE_TASKS if task in NEW_TASKS]
+    steps = sorted({r["labels"] for r in records})
+    rows = [(m, "suggest", "nine", NINE_TASKS) for m in MEASURES]
+    rows += [(m, "random", "nine", NINE_TASKS) for m in ("accuracy", "macro_f1")]
+    rows += [("macro_f1", picks, "three new", new) for picks in ("suggest", "random")]
+    lines = [
+        [
+            f"{MEASURES[m]}, {picks}, {name}",
+            *(cell(records, m, some, picks=picks, labels=n) for n in steps),
+        ]
+        for m, picks, name, some in rows
+    ]
+    return markdown(["Labels in all", *map(str, steps)], lines)
+
+
+def kinds(tasks: Sequence[str], measures: Sequence[str]) -> str:
+    records = Results("label_kinds").find()
+    keys = dict.fromkeys((t, r["method"]) for t in tasks for r in records if r["task"] == t)
+    lines = [
+        [f"{task}, {method}", *(cell(records, m, [task], method=method) for m in measures)]
+        for task, method in keys
+    ]
+    return markdown(["", *measures], lines)
+
+
+def main() -> None:
+    everything = Results("few_labels").find()
+    few = [r for r in everything if r["model"] == DEFAULT_MODEL or r["method"] in ("setfit", "nli")]
+
+    def having(labels: int, short: bool = False) -> Records:
+        return [r for r in few if r["labels"] == labels and (r["rows"] < 300) == short]
+
+    methods = Results("accuracy").find
+    tables = {
+        "No labels": by_group(having(0)),
+        "No labels, on fewer rows": by_group(having(0, short=True)),
+        "Asking": asking(),
+        "8 labels a class": by_group(having(8)),
+        **{f"{n} labels a class": by_task(having(n), SIX_TASKS) for n in (2, 16)},
+        "Many classes": by_task(
+            having(5) + [r for r in having(8) if r["task"] == "hwu64"],
+            ["banking77", "hwu64", "clinc150"],
+        ),
+        "Several labels": kinds(["nlupp_banking", "go_emotions"], ["micro_f1", "macro_f1"]),
+        "None of these": kinds(["clinc150", "banking77"], ["accuracy", "turned_away", "caught"]),
+        "Ordered": kinds(["sst5", "amazon"], ["accuracy", "distance"]),
+        **{f"Named methods, {n}": by_task(methods(labels=n), SIX_TASKS) for n in (16, 8, 2)},
+    }
+    for model in dict.fromkeys(r["model"] for r in everything if r["method"] == "guided"):
+        for n in 0, 8:
+            own = [r for r in everything if (r["model"], r["labels"], r["rows"]) == (model, n, 100)]
+            if own:
+                tasks = ["trec", "fin_phrasebank", "es_tweet_sentiment"]
+                tables[f"{model}, {n} labels a class"] = by_task(own, tasks)
+    for title, table in tables.items():
+        print(f"\n{title}\n\n{table}")
 
 
 if __name__ == "__main__":
-    for size in 16, 8, 2, 5, "skewed":
-        print(f"\nAccuracy, labels a class: {size}\n\n{table(size, 'accuracy')}")
-    print(f"\nMacro-F1, skewed\n\n{table('skewed', 'macro_f1')}")
-    print(f"\nExpected calibration error, 16 labels a class\n\n{table(16, 'ece')}")
-    for size in 8, 2:
-        print(
-            f"\n100 rows, labels a class: {size}\n\n{table(size, 'accuracy', 'accuracy_100_rows')}"
-        )
+    main()
