@@ -24,7 +24,7 @@ from handful.core.capabilities import Capability
 sys.path.insert(0, str(ROOT / "tests"))
 from real_servers import EXACT, WITH_STATE, llama_server, ollama, write_gguf
 
-TASKS = ("sst2", "trec", "subj", "fin_phrasebank")
+TASKS = ("sst2", "trec", "cr", "sms_spam")
 SEVERAL_TOKENS = {  # for TREC
     "expression": "an abbreviation",
     "entity": "an entity",
@@ -92,7 +92,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--tasks", nargs="+", default=TASKS)
-    parser.add_argument("--ollama-tasks", nargs="*", default=TASKS[:2])
+    parser.add_argument("--ollama-tasks", nargs="*", default=["trec"])
     parser.add_argument("--rows", type=int, default=100)
     parser.add_argument("--exact-rows", type=int, default=12)
     options = parser.parse_args()

@@ -61,8 +61,9 @@ def _idaicl(runs: Runs) -> Iterator[str]:
         )
     if readings := _verdicts(runs, READING_CLAIMS, fewest=0):
         yield (
-            f"Of {len(readings)} readings and variants of its text that we ran, {readings.count(HOLDS)} "
-            f"reach the printed gain and {readings.count(FAILS)} clearly fall short of it."
+            f"Of {len(readings)} readings and variants of its text that we ran, "
+            f"{readings.count(HOLDS)} reach the printed gain and {readings.count(FAILS)} clearly "
+            "fall short of it."
         )
 
 
