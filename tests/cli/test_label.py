@@ -139,7 +139,7 @@ def test_a_review_file_is_filled_in_and_passed_back(label):
     write_csv("examples.csv", [["Body", "Team", "topic"], *([*e, "x"] for e in EXAMPLES.items())])
     flags = ["--label-column", "Team", "-o", "out.xlsx", "--review", "3"]
     label("in.csv", *flags)
-    confidence = {row["text"]: row["confidence"] for row in read("out.xlsx")}
+    confidence = {row["Message"]: row["confidence"] for row in read("out.xlsx")}
     asked = read("out.review.xlsx")
     assert [row["confidence"] for row in asked] == sorted(confidence[row["text"]] for row in asked)
     assert asked[0]["confidence"] == min(confidence.values())
