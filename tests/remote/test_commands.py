@@ -5,7 +5,6 @@ import json
 import pickle
 from pathlib import Path
 
-import numpy as np
 import pytest
 import real_servers
 import stand_ins
@@ -15,7 +14,6 @@ from stand_ins import LABELS
 
 from handful import FewShotClassifier, HandfulError, HandfulWarning, RemoteModel
 from handful.backends.remote import address
-from handful.jobs import fast
 from handful.jobs.labeller import ClassifierLabeller
 from handful.server import create_app
 
@@ -88,18 +86,15 @@ def test_a_job_says_once_how_many_requests_leave(handful, monkeypatch):
     assert said.count("requests to label") == 1 and "about 120 requests to label" in said
 
 
-def test_fast_sends_the_server_only_its_sample(handful, monkeypatch):
-    monkeypatch.setattr(fast, "shared_encoder", lambda *_: None)
-    monkeypatch.setattr(
-        fast, "vectors", lambda rows, *_: np.eye(2)[[int("bad" in r["text"]) for r in rows]]
-    )
-
+def test_fast_sends_the_server_only_its_sample(handful, tiny_encoder):
     def teacher(messages):
         return {"A" if "bad" in messages[-1]["content"][-40:] else "C": 0.9, "B": 0.05}
 
     with stand_ins.Chat(teacher) as server:
         flags = ("--fast", "--fast-sample", 50, "--fast-defer", 0, "--scoring", "direct")
-        handful(*LABEL, "--server", server.url, *flags, "-o", "out.csv")
+        handful(
+            *LABEL, "--server", server.url, *flags, "--fast-encoder", tiny_encoder, "-o", "out.csv"
+        )
         assert len(server.bodies("/v1/chat/completions")) == 52  # with a trial and a warm-up
     assert column("out.csv", "answered_by").count("embedding model") == 10
 

@@ -23,17 +23,17 @@ Order = Literal["unsure", "sure", "sheet"]
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
-CREATE TABLE rows (place INTEGER PRIMARY KEY, number, key, lot, texts, folded);
+CREATE TABLE rows (place INTEGER PRIMARY KEY, number, key, audit_order, texts, folded);
 CREATE TABLE guesses (key PRIMARY KEY, names, confidence, probabilities, classes, model);
 CREATE INDEX by_model ON guesses (model);
 """
-# Rows are taught in the order of `key`, and checked in that of `lot`. Both come from the text, so
-# they outlast an edit elsewhere in the file. A repeated text gets one lot for each of its rows.
+# Rows are taught in the order of `key`, and checked in `audit_order`. Both are hashes of the text,
+# so they outlast an edit elsewhere in the file. Copies of a text differ in `audit_order`.
 _INDEXES = """
 CREATE INDEX by_key ON rows (key);
-UPDATE rows SET lot = hash(key || place)
+UPDATE rows SET audit_order = hash(key || place)
     WHERE EXISTS (SELECT 1 FROM rows AS r WHERE r.key = rows.key AND r.place < rows.place);
-CREATE INDEX by_lot ON rows (lot);
+CREATE INDEX by_audit_order ON rows (audit_order);
 PRAGMA journal_mode = WAL;
 """
 _ORDERS = {
@@ -84,7 +84,7 @@ class Sheet:
 
     def to_check(self, count: int) -> list[Entry]:
         """So many rows, in another random order."""
-        return self._entries("ORDER BY lot LIMIT ?", count)
+        return self._entries("ORDER BY audit_order LIMIT ?", count)
 
     def copies(self, keys: Iterable[str]) -> dict[str, int]:
         """How many rows have each of these texts."""
