@@ -85,6 +85,19 @@ def test_a_class_with_few_examples_is_not_lost():
     assert np.mean(world.answers(head, [2] * 200) == 2) > 0.7
 
 
+@pytest.mark.parametrize("sheet", [(), EVEN[:250]])
+def test_the_first_uneven_labels_do_not_pull_rows_to_their_commonest_class(sheet):
+    worlds = [World(seed=seed) for seed in range(8)]
+    found = [w.answers(w.fit([0, 0, 0, 1, 1, 2], sheet), EVEN) for w in worlds]
+    assert np.bincount(np.ravel(found)).min() / np.size(found) > 0.25
+
+
+def test_a_skewed_sheet_stays_skewed_beside_a_class_without_examples():
+    world, sheet = World(), (np.arange(1000) % 10 == 0).astype(int)
+    found = world.answers(world.fit([0] * 54 + [1] * 6, sheet[:256]), sheet)
+    assert np.mean(found == 1) < 0.16
+
+
 def test_a_wrong_label_does_not_sway_its_own_held_out_answer():
     world, truth = World(noise=0.15), EVEN[:45]
     head = world.fit(truth, EVEN[:250], given=np.r_[1, truth[1:]])

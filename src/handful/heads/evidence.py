@@ -43,6 +43,11 @@ class Evidence:
         return len(self.unlabelled) / len(self.labels)
 
     @property
+    def each_class_held_out(self) -> bool:
+        """A class's only example is never held out."""
+        return bool(self.counts[self.possible].min() > 1)
+
+    @property
     def possible(self) -> np.ndarray:
         """[classes]: all but an `other` that has no examples, which the signals know nothing of."""
         return np.asarray((np.arange(len(self.labels)) != self.labels.other) | (self.counts > 0))

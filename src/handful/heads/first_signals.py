@@ -74,8 +74,24 @@ def _from_examples(block: str, evidence: Evidence, constants: Constants) -> Trai
     for held, dual, offset in _fits(gram, evidence, constants):
         unseen[held] = gram[held] @ dual + offset
         on_rows.append(rows @ dual + offset)
-    probe = probe._replace(dual=dual, offset=offset)
-    return Trained(probe, probe.filled(unseen), probe.filled(np.array(on_rows)))
+    bias = _bias_of_few(on_rows[-1], offset, evidence, constants)
+    probe = probe._replace(dual=dual, offset=offset - bias)
+    return Trained(probe, probe.filled(unseen - bias), probe.filled(np.array(on_rows) - bias))
+
+
+def _bias_of_few(
+    on_rows: np.ndarray, intercepts: np.ndarray, evidence: Evidence, constants: Constants
+) -> np.ndarray:
+    """A probe on a few uneven examples favours the class with most of them, on every new row.
+
+    Held-out examples show that bias, but only once each class has two. Until then it is taken from
+    the unlabelled rows, less and less as examples come, since those rows may be skewed.
+    """
+    if evidence.labels.kind == "multi" or evidence.each_class_held_out:
+        return np.zeros_like(intercepts)
+    bias = _mean(on_rows) if len(on_rows) >= constants["least_unlabelled"] else intercepts
+    taught, share = evidence.counts > 0, min(1, constants["few_examples"] / evidence.counts.sum())
+    return np.asarray(share * taught * (bias - bias[taught].mean()))
 
 
 def _fits(

@@ -26,6 +26,7 @@ CONSTANTS = {
     "sharpness_slope": 1 / 3,
     "max_sharpness": 1.5,
     "penalty": 0.45,
+    "few_examples": 20,
     "usual_spread": {"scores": 0.5, "names": 0.04},
     "bias_from_rows": {"scores": 0.7, "names": 0.5},
     # one_label.py. Each pair of weights is for no examples, and for very many.

@@ -39,18 +39,19 @@ def _recentred(
     their classes are even. So it counts as far as the two means agree within that noise.
     """
     counts = evidence.examples.counts[evidence.possible]
-    if not signals or not counts.all():
+    judged = {
+        name: trained
+        for name, trained in signals.items()
+        if evidence.each_class_held_out or not isinstance(trained.signal, Probe)
+    }  # a probe is centred on its examples, so only held-out values show its bias
+    if not judged or not counts.all():
         return signals
-    weights, held = ridge.even_weights(evidence.examples.labels), counts.min() > 1
-    usual = _usual(list(signals), evidence, constants)
-    # A probe is already centred on its examples, so only held-out values show its bias.
-    means = np.array([
-        np.average(t.unseen, axis=0, weights=weights) * (held or not isinstance(t.signal, Probe))
-        for t in signals.values()
-    ])  # fmt: skip
+    weights = ridge.even_weights(evidence.examples.labels)
+    usual = _usual(list(judged), evidence, constants)
+    means = np.array([np.average(t.unseen, axis=0, weights=weights) for t in judged.values()])
     noise = np.mean(1 / counts) / len(counts)  # of such a mean, over the variance of one row
     if len(evidence.unlabelled) >= constants["least_unlabelled"]:
-        rows = np.array([trained.unlabelled[-1] for trained in signals.values()])
+        rows = np.array([trained.unlabelled[-1] for trained in judged.values()])
         others = rows.mean(axis=1)
         expected = (
             constants["agreement"] * noise * np.tensordot(usual, rows, axes=1).var(axis=0).sum()
@@ -59,7 +60,7 @@ def _recentred(
     else:
         others, trust = np.zeros_like(means), 1 / (1 + constants["examples_noise"] * noise)
     biases = others + trust * (means - others)
-    return {n: t.shifted(-bias) for (n, t), bias in zip(signals.items(), biases, strict=True)}
+    return signals | {n: judged[n].shifted(-bias) for n, bias in zip(judged, biases, strict=True)}
 
 
 def _stacked(signals: dict[str, Trained], evidence: Evidence, constants: Constants) -> Combination:
