@@ -85,11 +85,11 @@ def test_a_class_with_few_examples_is_not_lost():
     assert np.mean(world.answers(head, [2] * 200) == 2) > 0.7
 
 
-@pytest.mark.parametrize("sheet", [(), EVEN[:250]])
-def test_the_first_uneven_labels_do_not_pull_rows_to_their_commonest_class(sheet):
+@pytest.mark.parametrize(("sheet", "least"), [((), 0.25), (EVEN[:250], 0.31)])
+def test_the_first_uneven_labels_do_not_pull_rows_to_their_commonest_class(sheet, least):
     worlds = [World(seed=seed) for seed in range(8)]
     found = [w.answers(w.fit([0, 0, 0, 1, 1, 2], sheet), EVEN) for w in worlds]
-    assert np.bincount(np.ravel(found)).min() / np.size(found) > 0.25
+    assert np.bincount(np.ravel(found)).min() / np.size(found) > least
 
 
 def test_a_skewed_sheet_stays_skewed_beside_a_class_without_examples():
