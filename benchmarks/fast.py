@@ -1,6 +1,6 @@
 """What `--fast` gains in time and costs in accuracy, and how its student was chosen.
 
-python benchmarks/fast.py command [--release SRC] [--tasks ...] [-- FLAGS FOR handful label]
+python benchmarks/fast.py command [--release SRC] [--tasks ...] [--models ...] [-- MORE FLAGS]
 python benchmarks/fast.py students
 python benchmarks/fast.py prefix
 """
@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from functools import partial
 from itertools import count, islice
 from pathlib import Path
@@ -18,6 +19,7 @@ from pathlib import Path
 import numpy as np
 from common import DATA, Labelled, Results, draw, machine, read, seconds
 
+from handful.backends import DEFAULT_MODEL
 from handful.backends.encoder import embed
 from handful.heads import linear_student
 from handful.heads.student import TrainingRows, distil
@@ -58,7 +60,7 @@ def run_label(
         return taken, list(map(json.loads, Path(folder, "out.jsonl").read_bytes().splitlines()))
 
 
-def time_command(task: str, options: argparse.Namespace) -> dict:
+def time_command(task: str, options: argparse.Namespace) -> Iterator[dict]:
     """`--fast` on all the rows, against the default on some, scaled up without its start-up."""
     train, (test, labels) = read(options.data, task, "train"), read(options.data, task, "test")
     examples, test = draw(train, EXAMPLES_A_CLASS, seed=0), test[: options.baseline_rows]
@@ -66,27 +68,30 @@ def time_command(task: str, options: argparse.Namespace) -> dict:
     few, _ = run_label(texts[:FEW_ROWS], examples, [], options.release)
     some, default = run_label(texts[: options.baseline_rows], examples, [], options.release)
     baseline = few + (some - few) * (len(texts) - FEW_ROWS) / (len(default) - FEW_ROWS)
-    taken, fast = run_label(texts, examples, ["--fast", *options.flags])
 
     def accuracy(output: list[dict]) -> float:
         pairs = zip(output[: len(test)], labels, strict=False)
         return float(np.mean([row["predicted_label"] == label for row, label in pairs]))
 
-    return {
-        "rows": len(texts),
-        "seconds": taken,
-        "baseline": "release" if options.release else "default",
-        "baseline_seconds": baseline,
-        "speed_up": baseline / taken,
-        "test_rows": len(test),
-        "accuracy": accuracy(fast),
-        "baseline_accuracy": accuracy(default),
-        "by_language_model": float(np.mean([row["answered_by"] == TEACHER for row in fast])),
-        "machine": machine(),
-    }
+    for model in options.models:
+        taken, fast = run_label(texts, examples, ["--fast", "--model", model, *options.flags])
+        yield {
+            "model": model,
+            "flags": options.flags,
+            "rows": len(texts),
+            "seconds": taken,
+            "baseline": "release" if options.release else "default",
+            "baseline_seconds": baseline,
+            "speed_up": baseline / taken,
+            "test_rows": len(test),
+            "accuracy": accuracy(fast),
+            "baseline_accuracy": accuracy(default),
+            "by_language_model": float(np.mean([row["answered_by"] == TEACHER for row in fast])),
+            "machine": machine(),
+        }
 
 
-def compare_students(task: str, options: argparse.Namespace) -> dict:
+def compare_students(task: str, options: argparse.Namespace) -> Iterator[dict]:
     """True labels of training rows stand in for the teacher, and other training rows judge."""
     texts, labels = read(options.data, task, "train", LEARNED_ROWS + JUDGED_ROWS)
     names, truth = np.unique(labels, return_inverse=True)
@@ -101,10 +106,10 @@ def compare_students(task: str, options: argparse.Namespace) -> dict:
         "kernel": kernel.probabilities(texts[n:], vectors[n:]),
     }
     found = {name: float(np.mean(p.argmax(axis=1) == truth[n:])) for name, p in guesses.items()}
-    return found | {"estimated": kernel.agreement, "encoder": encoder.name, "dtype": encoder.dtype}
+    yield found | {"estimated": kernel.agreement, "encoder": encoder.name, "dtype": encoder.dtype}
 
 
-def compare_prefix(task: str, options: argparse.Namespace) -> dict:
+def compare_prefix(task: str, options: argparse.Namespace) -> Iterator[dict]:
     """Cross-validate a regression with and without the prefix that e5's model card asks for."""
     texts, labels = read(options.data, task, "train", LEARNED_ROWS)
     targets = (np.array(labels)[:, None] == np.unique(labels)).astype(float)
@@ -112,7 +117,7 @@ def compare_prefix(task: str, options: argparse.Namespace) -> dict:
         linear_student.distil(embed(ENGLISH_ENCODER, [prefix + t for t in texts]), targets, 0)
         for prefix in ("", "query: ")
     )
-    return {"rows": len(texts), "bare": bare.agreement, "prefixed": prefixed.agreement}
+    yield {"rows": len(texts), "bare": bare.agreement, "prefixed": prefixed.agreement}
 
 
 def main() -> None:
@@ -121,6 +126,7 @@ def main() -> None:
     parser.add_argument("part", choices=parts)
     parser.add_argument("flags", nargs="*", help="more flags for the run with --fast, after --")
     parser.add_argument("--tasks", nargs="+")
+    parser.add_argument("--models", nargs="+", default=[DEFAULT_MODEL], help="the teachers")
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--rows", type=int, default=50_000)
     parser.add_argument("--baseline-rows", type=int, default=2000)
@@ -128,10 +134,9 @@ def main() -> None:
     options = parser.parse_intermixed_args()
     results = Results(f"fast_{options.part}")
     for task in options.tasks or TASKS[options.part].split():
-        key = {"task": task} | ({"flags": options.flags} if options.part == "command" else {})
-        record = parts[options.part](task, options)
-        results.remove(**key)
-        results.add(**key, **record)
+        for record in parts[options.part](task, options):
+            results.remove(task=task, **{k: record[k] for k in ("model", "flags") if k in record})
+            results.add(task=task, **record)
 
 
 if __name__ == "__main__":
