@@ -19,7 +19,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--tasks", nargs="+", default=TWELVE_TASKS)
-    parser.add_argument("--rows", type=int, default=100)
+    parser.add_argument("--rows", type=int, default=50)
     parser.add_argument("--dtype", default="bfloat16")
     options = parser.parse_args()
     classify = pipeline("zero-shot-classification", MODEL, dtype=options.dtype)
