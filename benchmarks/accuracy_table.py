@@ -1,6 +1,6 @@
 """Print the results as the Markdown tables of docs/accuracy.md. A cell is a mean over seeds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import mean
 from typing import Any
 
@@ -9,8 +9,21 @@ from common import NEW_TASKS, NINE_TASKS, SIX_TASKS, TUNING_TASKS, TWELVE_TASKS,
 Records = list[dict[str, Any]]
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M"
-NAMES = {"none": "plain ICL", "guided": "**default**", "setfit": "SetFit", "nli": "BART"}
+NAMES = {
+    "none": "plain ICL",
+    "guided": "**default**",
+    "encoder": "Encoder",
+    "setfit": "SetFit",
+    "nli": "BART",
+}
+MODEL_TASKS = ("trec", "fin_phrasebank", "es_tweet_sentiment")
 MEASURES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "ece": "Calibration error"}
+TITLES = MEASURES | {
+    "micro_f1": "Micro-F1",
+    "turned_away": "Wrongly `other`",
+    "caught": "Unrelated rows caught",
+    "distance": "Mean distance",
+}
 GROUPS = {"eight tuned on": TUNING_TASKS, "four new": NEW_TASKS, "all twelve": TWELVE_TASKS}
 
 
@@ -33,10 +46,10 @@ def by_task(records: Records, tasks: Sequence[str], measure: str = "accuracy") -
     return markdown(["Method", *tasks, "Mean"], lines)
 
 
-def by_group(records: Records, groups: Mapping[str, Sequence[str]] = GROUPS) -> str:
+def by_group(records: Records, tasks: Sequence[str] = TWELVE_TASKS) -> str:
     methods = list(dict.fromkeys(r["method"] for r in records))
-    rows = [(task, "accuracy", [task]) for task in TWELVE_TASKS]
-    rows += [(f"**{MEASURES[m]}, {g}**", m, groups[g]) for m in MEASURES for g in groups]
+    rows = [(task, "accuracy", [task]) for task in tasks]
+    rows += [(f"**{MEASURES[m]}, {g}**", m, GROUPS[g]) for m in MEASURES for g in GROUPS]
     lines = [[n, *(cell(records, m, some, method=x) for x in methods)] for n, m, some in rows]
     return markdown(["Accuracy", *(NAMES.get(m, f"`{m}`") for m in methods)], lines)
 
@@ -61,23 +74,41 @@ def kinds(tasks: Sequence[str], measures: Sequence[str]) -> str:
     records = Results("label_kinds").find()
     keys = dict.fromkeys((t, r["method"]) for t in tasks for r in records if r["task"] == t)
     lines = [
-        [f"{task}, {method}", *(cell(records, m, [task], method=method) for m in measures)]
+        [
+            f"{task}, {NAMES.get(method, method)}",
+            *(cell(records, m, [task], method=method) for m in measures),
+        ]
         for task, method in keys
     ]
-    return markdown(["", *measures], lines)
+    return markdown(["", *map(TITLES.get, measures)], lines)
 
 
-def main() -> None:
+def models(records: Records) -> str:
+    own = [r for r in records if (r["method"], r["rows"]) == ("guided", 100)]
+    groups = [*zip(MODEL_TASKS), MODEL_TASKS]
+    lines = [
+        [
+            model.partition("/")[2],
+            str(n),
+            *(cell(own, "accuracy", some, model=model, labels=n) for some in groups),
+        ]
+        for n in (0, 8)
+        for model in dict.fromkeys(r["model"] for r in own)
+    ]
+    return markdown(["Model", "Labels a class", *MODEL_TASKS, "Mean"], lines)
+
+
+def tables() -> dict[str, str]:
     everything = Results("few_labels").find()
     few = [r for r in everything if r["model"] == DEFAULT_MODEL or r["method"] in ("setfit", "nli")]
 
-    def having(labels: int, short: bool = False) -> Records:
-        return [r for r in few if r["labels"] == labels and (r["rows"] < 300) == short]
+    def having(labels: int) -> Records:
+        return [r for r in few if r["labels"] == labels and r["rows"] > 300]
 
-    methods = Results("accuracy").find
-    tables = {
+    methods, slow = Results("accuracy").find, Results("accuracy_100_rows").find
+    return {
         "No labels": by_group(having(0)),
-        "No labels, on fewer rows": by_group(having(0, short=True)),
+        "No labels, on 50 rows": by_group([r for r in few if r["rows"] == 50], tasks=()),
         "Asking": asking(),
         "8 labels a class": by_group(having(8)),
         **{f"{n} labels a class": by_task(having(n), SIX_TASKS) for n in (2, 16)},
@@ -88,17 +119,14 @@ def main() -> None:
         "Several labels": kinds(["nlupp_banking", "go_emotions"], ["micro_f1", "macro_f1"]),
         "None of these": kinds(["clinc150", "banking77"], ["accuracy", "turned_away", "caught"]),
         "Ordered": kinds(["sst5", "amazon"], ["accuracy", "distance"]),
+        "Models": models(everything),
         **{f"Named methods, {n}": by_task(methods(labels=n), SIX_TASKS) for n in (16, 8, 2)},
+        **{f"On 100 rows, {n}": by_task(slow(labels=n), SIX_TASKS) for n in (8, 2)},
+        "Skewed": by_task(methods(labels="skewed"), ["sst2", "cr", "subj"]),
+        "Skewed, macro-F1": by_task(methods(labels="skewed"), ["sst2", "cr", "subj"], "macro_f1"),
     }
-    for model in dict.fromkeys(r["model"] for r in everything if r["method"] == "guided"):
-        for n in 0, 8:
-            own = [r for r in everything if (r["model"], r["labels"], r["rows"]) == (model, n, 100)]
-            if own:
-                tasks = ["trec", "fin_phrasebank", "es_tweet_sentiment"]
-                tables[f"{model}, {n} labels a class"] = by_task(own, tasks)
-    for title, table in tables.items():
-        print(f"\n{title}\n\n{table}")
 
 
 if __name__ == "__main__":
-    main()
+    for title, table in tables().items():
+        print(f"\n{title}\n\n{table}")
