@@ -38,7 +38,7 @@ def read(tmp_path):
         ("c.csv", f"# Exported on Monday\n{ROWS}"),
         ("c.csv", f"description;class\n{A};billing\n{B};delivery\n"),
         ("c.csv", f"code;class id;name;description\nB;1;billing;{A}\nD;2;delivery;{B}\n"),
-        ("c.csv.gz", gzip.compress(ROWS.encode())),
+        ("c.csv.gz", gzip.compress(ROWS.encode(), mtime=0)),
         ("c.txt", f"billing = {A}\n\ndelivery={B}\n"),
         ("c.txt", f"billing\t{A}\r\ndelivery\t{B}\r\n".encode("utf-16")),
         ("c.json", json.dumps(dict(DESCRIBED))),
