@@ -1,6 +1,7 @@
 """How long the default's head takes to learn from 100 labels and answer 2,000 stored rows."""
 
 from statistics import median
+from typing import Any
 
 from common import Results, draw_rows, machine, read, seconds
 from stored import Stored, arguments
@@ -18,14 +19,17 @@ def main() -> None:
     head, features = classifier.calibration_, classifier.features(sheet[0])
     evidence = head.gather(classifier._pipeline.scorer, [{"text": text} for text in sheet[0]])
 
-    def refit() -> None:
-        head.learn_from(evidence, head.spec.blocks)
-        head.logits(features)
+    def milliseconds(*work: Any) -> float:
+        return median(1000 * seconds(*work) for _ in range(REPEATS))
 
-    times = [1000 * seconds(refit) for _ in range(REPEATS)]
-    results = Results("refit")
-    results.remove(task=options.task)
-    results.add(task=options.task, rows=len(features), median_ms=median(times), machine=machine())
+    results, key = Results("refit"), {"task": options.task, "machine": machine()}
+    results.remove(**key)
+    results.add(
+        **key,
+        rows=len(features),
+        learning_ms=milliseconds(head.learn_from, evidence, head.spec.blocks),
+        answering_ms=milliseconds(head.logits, features),
+    )
 
 
 if __name__ == "__main__":

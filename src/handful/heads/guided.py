@@ -15,6 +15,7 @@ from handful.heads.evidence import Combination, Evidence
 from handful.heads.familiarity import Familiarity
 from handful.heads.first_signals import first_signals
 from handful.heads.signals import SIGNALS, as_arrays, from_arrays, input_of
+from handful.heads.threads import one_thread
 
 # Chosen on training rows of the tuning tasks that docs/accuracy.md names.
 CONSTANTS = {
@@ -81,6 +82,10 @@ class GuidedHead(Head):
 
     def learn_from(self, evidence: Evidence, blocks: list[str]) -> None:
         """`blocks` are the names of those that the features have."""
+        with one_thread():
+            self._learn(evidence, blocks)
+
+    def _learn(self, evidence: Evidence, blocks: list[str]) -> None:
         signals = first_signals(evidence, blocks, self.constants)
         self.other_, self.names_ = evidence.labels.other, evidence.names
         self.ordered_ = evidence.labels.kind == "ordered"

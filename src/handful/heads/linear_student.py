@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import softmax, xlogy
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
-from threadpoolctl import threadpool_limits
+
+from handful.heads.threads import one_thread
 
 ENCODER = "intfloat/e5-small-v2"
 FOLDS = 5
@@ -31,7 +32,7 @@ class Student:
 
 def distil(vectors: np.ndarray, targets: np.ndarray, defer: float) -> Student:
     """Learn the teacher's probabilities, and find the threshold that defers about that share."""
-    with threadpool_limits(1):  # on products this small, threads cost more than they save
+    with one_thread():
         inverse_penalty, unseen = _choose_penalty(vectors, targets)
         weights = _fit(vectors, targets, inverse_penalty)
     threshold = float(np.quantile(unseen.max(axis=1), defer)) if defer else 0.0

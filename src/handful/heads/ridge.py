@@ -21,17 +21,20 @@ def standardiser(blocks: np.ndarray, labels: np.ndarray) -> np.ndarray:
     A few examples give noisy variances, so each is pulled towards its block's median. The floor
     keeps a block that hardly varies from magnifying rounding errors.
     """
-    weights = even_weights(labels)
-    mean = np.average(blocks, axis=0, weights=weights)
-    variance = np.average(np.square(blocks - mean), axis=0, weights=weights)
+    shares = even_weights(labels) / len(labels)
+    mean = np.einsum("i,ibw->bw", shares, blocks)
+    centred = blocks - mean
+    variance = np.einsum("i,ibw,ibw->bw", shares, centred, centred)
     typical = np.median(variance, axis=1) + 1e-4 * np.median(np.square(mean), axis=1) + 1e-12
     return np.stack([mean, np.sqrt(variance + typical[:, None])])
 
 
 def directions(blocks: np.ndarray, standardiser: np.ndarray) -> np.ndarray:
     """[rows, blocks, width], standardised, with each block at about length 1."""
-    blocks = (blocks - standardiser[0]) / standardiser[1]
-    return blocks / np.sqrt(np.square(blocks).sum(axis=2, keepdims=True) + 1)
+    x: np.ndarray = blocks - standardiser[0]
+    x *= 1 / standardiser[1]
+    x *= 1 / np.sqrt(np.einsum("ibw,ibw->ib", x, x)[..., None] + 1)
+    return x
 
 
 def cosines(
