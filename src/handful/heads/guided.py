@@ -80,12 +80,9 @@ class GuidedHead(Head):
     needs_every_class = False
     prior_strength = 0.6  # its "prior_power"
 
+    @one_thread()
     def learn_from(self, evidence: Evidence, blocks: list[str]) -> None:
         """`blocks` are the names of those that the features have."""
-        with one_thread():
-            self._learn(evidence, blocks)
-
-    def _learn(self, evidence: Evidence, blocks: list[str]) -> None:
         signals = first_signals(evidence, blocks, self.constants)
         self.other_, self.names_ = evidence.labels.other, evidence.names
         self.ordered_ = evidence.labels.kind == "ordered"

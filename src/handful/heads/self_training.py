@@ -7,7 +7,6 @@ a smoothing whose first guesses were made without it, so the stacking can tell w
 from collections.abc import Mapping
 
 import numpy as np
-import scipy.linalg
 from scipy.special import softmax
 
 from handful.heads import ridge
@@ -38,7 +37,7 @@ class _Smoother:
         self._scaling = ridge.standardiser(x, np.zeros(len(x), dtype=int))
         self._rows = ridge.directions(x, self._scaling)[:, 0]
         gram = self._rows @ self._rows.T + penalty * np.eye(len(x))
-        self._inverse = scipy.linalg.inv(gram)
+        self._inverse = np.linalg.inv(gram)
         self._hat = np.eye(len(x)) - penalty * self._inverse
 
     def smoothed(self, guesses: np.ndarray) -> np.ndarray:

@@ -4,7 +4,8 @@ A head's products are small, and NumPy and SciPy each keep a pool of threads tha
 other works. On two cores that doubles the time of a fit.
 """
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
@@ -12,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 _pools = cache(ThreadpoolController)  # finding them takes milliseconds
 
 
-def one_thread() -> AbstractContextManager[object]:
-    limit: AbstractContextManager[object] = _pools().limit(limits=1, user_api="blas")
-    return limit
+@contextmanager
+def one_thread() -> Iterator[None]:
+    with _pools().limit(limits=1, user_api="blas"):
+        yield
