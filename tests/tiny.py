@@ -57,6 +57,7 @@ ARCHITECTURES = {
     "mamba": {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4},
     "lfm2": SMALL | {"layer_types": ["conv", "full_attention"], "block_multiple_of": 16},
 }
+FALL_BACK = {"gpt_neo", "bloom", "mamba", "lfm2", "gpt_oss"}  # these take plain passes
 
 
 def make_tokenizer(bos=False, chat_template=CHAT, across_spaces=False):

@@ -1,42 +1,19 @@
 """The engine against one plain forward pass for each prompt and label."""
 
-import random
 import warnings
 
 import numpy as np
 import plain
 import pytest
 import torch
+from exact import assert_exact, requests_of_length
 from hypothesis import given
 from hypothesis import strategies as st
-from tiny import ARCHITECTURES, WINDOW, save_tiny
+from tiny import ARCHITECTURES, FALL_BACK, WINDOW, save_tiny
 
 from handful import Engine, FewShotClassifier, HandfulError, HandfulWarning
 from handful.backends.local import onednn
 from handful.core.tokens import Request
-
-FALL_BACK = {"gpt_neo", "bloom", "mamba", "lfm2", "gpt_oss"}
-
-
-def requests_of_length(length, seed=0):
-    rng = random.Random(seed)
-
-    def tokens(count):
-        return tuple(rng.choices(range(4, 300), k=count))
-
-    context, stem = tokens(length), tokens(1)
-    labels = (tokens(1), stem + tokens(1), stem + tokens(3))
-    return [Request(context + tokens(rng.randint(1, 30)), labels) for _ in range(6)]
-
-
-def assert_exact(engine, requests):
-    expected = [
-        plain.log_probability(engine.name, r.prompt + label, len(r.prompt))
-        for r in requests
-        for label in r.continuations
-    ]
-    found = engine.states(requests).log_probabilities()
-    np.testing.assert_allclose(found, expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
