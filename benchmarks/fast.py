@@ -1,6 +1,7 @@
 """What `--fast` gains in time and costs in accuracy, and how its student was chosen.
 
 python benchmarks/fast.py command [--release SRC] [--tasks ...] [--models ...] [-- MORE FLAGS]
+python benchmarks/fast.py settings
 python benchmarks/fast.py students
 python benchmarks/fast.py prefix
 """
@@ -18,21 +19,26 @@ from pathlib import Path
 
 import numpy as np
 from common import DATA, Labelled, Results, draw, machine, read, seconds
+from peers import thread_count
 
+from handful import FewShotClassifier
 from handful.backends import DEFAULT_MODEL
 from handful.backends.encoder import embed
 from handful.heads import linear_student
 from handful.heads.student import TrainingRows, distil
-from handful.jobs.student import ENGLISH_ENCODER, TEACHER, EncoderChoice
+from handful.jobs.labeller import Answer
+from handful.jobs.student import ENGLISH_ENCODER, TEACHER, EncoderChoice, train
 
 TASKS = {
     "command": "sst2 trec fin_phrasebank twitter_complaints",
+    "settings": "cr subj sst5 sms_spam hwu64",
     "students": "sst5 trec fin_phrasebank twitter_complaints hwu64 es_tweet_sentiment zh_tnews",
     "prefix": "sst2 sst5 cr subj trec",
 }
 EXAMPLES_A_CLASS = 16
 FEW_ROWS = 20  # a job that is nearly all start-up and fitting
 LEARNED_ROWS, JUDGED_ROWS = 1000, 800
+SAMPLES, DEFERRED = (500, 1000, 2000), (0, 0.02, 0.05, 0.1)
 
 
 def distinct_texts(test: list[str], train: list[str], rows: int) -> list[str]:
@@ -62,9 +68,9 @@ def run_label(
 
 def time_command(task: str, options: argparse.Namespace) -> Iterator[dict]:
     """`--fast` on all the rows, against the default on some, scaled up without its start-up."""
-    train, (test, labels) = read(options.data, task, "train"), read(options.data, task, "test")
-    examples, test = draw(train, EXAMPLES_A_CLASS, seed=0), test[: options.baseline_rows]
-    texts = distinct_texts(test, train[0], options.rows)
+    pool, (test, labels) = read(options.data, task, "train"), read(options.data, task, "test")
+    examples, test = draw(pool, EXAMPLES_A_CLASS, seed=0), test[: options.baseline_rows]
+    texts = distinct_texts(test, pool[0], options.rows)
     few, _ = run_label(texts[:FEW_ROWS], examples, [], options.release)
     some, default = run_label(texts[: options.baseline_rows], examples, [], options.release)
     baseline = few + (some - few) * (len(texts) - FEW_ROWS) / (len(default) - FEW_ROWS)
@@ -88,7 +94,33 @@ def time_command(task: str, options: argparse.Namespace) -> Iterator[dict]:
             "baseline_accuracy": accuracy(default),
             "by_language_model": float(np.mean([row["answered_by"] == TEACHER for row in fast])),
             "machine": machine(),
+            "threads": thread_count(),
         }
+
+
+def compare_settings(task: str, options: argparse.Namespace) -> Iterator[dict]:
+    """Accuracy by the sample's size and the share deferred, on training rows past the sample."""
+    texts, labels = read(options.data, task, "train", max(SAMPLES) + 1000)
+    rows, judged = [{"text": text} for text in texts], slice(max(SAMPLES), None)
+    examples = draw((texts[: judged.start], labels[: judged.start]), 8, seed=0)
+    teacher = FewShotClassifier(dtype="int8").fit(*examples, unlabelled=texts[: judged.start])
+    taught = teacher.predict_proba(texts)
+    encoder = EncoderChoice.for_rows(rows, None, "cpu", None).load()
+    vectors = encoder.embed(texts[judged])
+
+    def accuracy(probabilities: np.ndarray) -> float:
+        return float(np.mean(teacher.classes_[probabilities.argmax(axis=1)] == labels[judged]))
+
+    found = {"teacher": accuracy(taught[judged])}
+    for size in SAMPLES:
+        answered = list(zip(rows[:size], map(Answer, taught), strict=False))
+        student = train(teacher._fitted, answered, encoder, 0)
+        guesses = student.probabilities(texts[judged], vectors)
+        sureness = guesses.max(axis=1, keepdims=True)
+        for share in DEFERRED:
+            unsure = sureness < np.quantile(sureness, share)
+            found[f"{size} {share}"] = accuracy(np.where(unsure, taught[judged], guesses))
+    yield found
 
 
 def compare_students(task: str, options: argparse.Namespace) -> Iterator[dict]:
@@ -121,7 +153,12 @@ def compare_prefix(task: str, options: argparse.Namespace) -> Iterator[dict]:
 
 
 def main() -> None:
-    parts = {"command": time_command, "students": compare_students, "prefix": compare_prefix}
+    parts = {
+        "command": time_command,
+        "settings": compare_settings,
+        "students": compare_students,
+        "prefix": compare_prefix,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("flags", nargs="*", help="more flags for the run with --fast, after --")

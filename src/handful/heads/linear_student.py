@@ -13,6 +13,7 @@ from sklearn.model_selection import KFold
 from handful.heads.threads import one_thread
 
 ENCODER = "intfloat/e5-small-v2"
+DEFER = 0.05
 FOLDS = 5
 INVERSE_PENALTIES = (1, 4, 16, 64, 256)  # the best grows with the number of classes
 

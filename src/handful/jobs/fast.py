@@ -134,7 +134,7 @@ def _released_settings(
 
     name, defer = given_or(FORMER_ENCODER, FORMER_DEFER)
     if not sample.matches_checkpoint(name, defer):
-        name, defer = given_or(linear_student.ENCODER, FAST_DEFER)
+        name, defer = given_or(linear_student.ENCODER, linear_student.DEFER)
     return EncoderChoice(name, device), defer
 
 

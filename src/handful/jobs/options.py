@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from handful.jobs.paths import PathLike
 
-FAST_SAMPLE, FAST_DEFER = 2000, 0.05
+FAST_SAMPLE, FAST_DEFER = 2000, 0.02
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from handful.backends.local.fused import attention, rows
 from handful.backends.local.fused.linear import floats, merge
 from handful.backends.local.fused.simd import LANES
 
-PACK_SIZE = 768  # tokens, give or take a text
+PACK_SIZE = 1536  # tokens, give or take a text
 
 
 def fuse(model: Any, dtype: str) -> None:
