@@ -106,12 +106,36 @@ def test_a_small_job_goes_to_the_language_model(label):
 
 @pytest.mark.parametrize("stage", [ClassifierLabeller, FastLabeller])
 def test_it_resumes_in_either_stage(label, stage, monkeypatch):
-    flags = ("--fast", "--fast-sample", "200")
+    flags = ("--fast", "--fast-sample", "200", "--chunk-rows", "16")
     unbroken, _ = label("unbroken.jsonl", *flags)
     calls = stop_at_second_chunk(monkeypatch, stage)
     assert "Run the same command" in label("out.jsonl", *flags)[1]
     assert label("out.jsonl", *flags)[0] == unbroken
     assert calls[2] == calls[1]  # it went on from the chunk that was cut short
+
+
+@pytest.mark.parametrize(
+    ("flags", "sizes"),
+    [
+        (["--fast-sample=60"], [1024]),
+        (["--fast-sample=60", "--fast-defer=0"], [1024]),
+        (["--fast-sample=60", "--fast-defer=0.25"], [512, 512]),
+        (["--fast-sample=60", "--chunk-rows=50"], [400, 400]),
+        (["--fast-sample=60", "--chunk-rows=1027"], [1027]),
+        ([], [128] * 8),  # there is no student
+    ],
+)
+def test_a_chunk_grows_while_the_teachers_part_of_it_stays_small(label, flags, sizes, monkeypatch):
+    Path("in.txt").write_text("".join(f"{WORDS[i % 10]} {i}\n" for i in range(1030)))
+    answer, seen = FastLabeller.answer, []
+
+    def counted(self, rows):
+        seen.append(len(rows))
+        return answer(self, rows)
+
+    monkeypatch.setattr(FastLabeller, "answer", counted)
+    label("out.jsonl", "--fast", *flags)
+    assert seen == [*sizes, 1030 - sum(sizes)]
 
 
 def test_a_job_begun_with_the_former_defaults_keeps_its_answers(label, monkeypatch):
@@ -141,7 +165,7 @@ def test_a_wrong_encoder_is_refused_before_the_sample_is_labelled(label, tmp_pat
 
 
 def test_editing_the_input_keeps_the_sample_and_the_answers(label, monkeypatch):
-    flags = ("--fast", "--fast-sample", "60")
+    flags = ("--fast", "--fast-sample", "60", "--chunk-rows", "16")
     unbroken, _ = label("unbroken.jsonl", *flags)
     stop_at_second_chunk(monkeypatch)
     label("out.jsonl", *flags)

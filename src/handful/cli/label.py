@@ -84,7 +84,7 @@ from handful.jobs.workspace import is_stream
     default=CHUNK_ROWS,
     show_default=True,
     metavar="N",
-    help="Texts to answer between checkpoints.",
+    help="Texts to answer between checkpoints. The small model of --fast takes more.",
 )
 @Heading.SPEED.option(
     "--ray",

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 # Earlier defaults. An unfinished job that started with them resumes with them.
 FORMER_ENCODER, FORMER_DEFER = "sentence-transformers/all-MiniLM-L6-v2", 0.1
+CHUNK_GROWTH = 8  # the student answers at least this many rows in the teacher's time for one
 
 
 def with_int8(settings: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -156,6 +157,13 @@ class FastLabeller:
     @property
     def classes(self) -> Sequence[Label]:
         return self.teacher.classes
+
+    def chunk_size(self, usual: int) -> int:
+        """Larger than usual, as the teacher is several times slower on a few rows than on many."""
+        if not isinstance(self.student, Student):
+            return usual
+        grown = round(usual / max(self.defer, 1 / CHUNK_GROWTH))
+        return max(usual, min(grown, CHUNK_GROWTH * CHUNK_ROWS))
 
     def fingerprint(self) -> str:
         found = _fingerprint(self.encoder, self.defer, self.student is None, self.known)

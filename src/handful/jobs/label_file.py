@@ -100,6 +100,7 @@ def label_file(
             _announce(teacher, sample + round(deferred))
             parts = table, fields, workspace.checkpoint
             labeller = distilled(teacher, parts, fast, settings, runner, listener)
+            chunk_rows = labeller.chunk_size(chunk_rows)
         job = Job(table, fields, labeller, workspace)
         plan = job.plan(own.see)
         cells = LabelCells(labeller.classes, fitted.labels_.kind, destination.format)
