@@ -15,6 +15,7 @@ from handful.backends.local import loading
 from handful.backends.local.fused import support
 from handful.jobs import advice
 from handful.jobs.listener import Listener
+from handful.jobs.options import Fast
 
 pytestmark = pytest.mark.skipif(
     bool(support.int8_objection(torch.device("cpu"))), reason="this processor has no VNNI"
@@ -71,7 +72,7 @@ def test_estimates_need_only_the_configuration(tmp_path, monkeypatch):
     assert longer.seconds > 3 * small.seconds
 
 
-def said_by_a_job(tmp_path, **settings):
+def said_by_a_job(tmp_path, fast=None, **settings):
     rows = "".join(f"{t}\t{label}\n" for t, label in zip(plain.TEXTS, plain.LABELS, strict=True))
     (tmp_path / "examples.tsv").write_text("text\tlabel\n" + rows)
     (tmp_path / "in.txt").write_text("\n".join(f"film {i}" for i in range(12)))
@@ -83,6 +84,7 @@ def said_by_a_job(tmp_path, **settings):
         "out.csv",
         examples="examples.tsv",
         settings=settings,
+        fast=fast,
         chunk_rows=2,
         listener=listener,
     )
@@ -93,6 +95,11 @@ def test_the_cost_is_stated_before_the_model_loads(tmp_path):
     said = said_by_a_job(tmp_path, model="accurate")
     [cost] = (i for i, line in enumerate(said) if "to fit and label 12 rows" in line)
     assert said[cost + 1].startswith("Model:")
+
+
+def test_with_fast_the_cost_is_that_of_the_language_models_rows(tmp_path):
+    said = said_by_a_job(tmp_path, Fast(sample=4, defer=0.25), model="accurate")
+    assert any("to fit and label 6 rows. The other rows" in line for line in said)
 
 
 @pytest.mark.parametrize(

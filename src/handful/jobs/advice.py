@@ -9,6 +9,7 @@ from handful.core.rows import Row, text_of
 from handful.core.units import in_time
 from handful.jobs.labeller import ClassifierLabeller, Labeller
 from handful.jobs.listener import Listener
+from handful.jobs.options import Fast
 
 LONG_SECONDS = 600
 STEADY_SECONDS = 5  # of work, before its rate is believed
@@ -16,7 +17,11 @@ FAST_FROM = 5000  # texts. With fewer, teaching the small model takes most of wh
 
 
 def state_cost(
-    settings: Mapping[str, Any], sample: Sequence[Row], rows: int, listener: Listener
+    settings: Mapping[str, Any],
+    sample: Sequence[Row],
+    rows: int,
+    listener: Listener,
+    fast: Fast | None = None,
 ) -> None:
     """For a model chosen by a short name, since the user may not know its size."""
     model = settings.get("model")
@@ -24,7 +29,10 @@ def state_cost(
         from handful.backends.estimates import estimate_cost
 
         place = {name: settings.get(name) for name in ("device", "dtype")}
-        listener.say(str(estimate_cost(model, [*map(text_of, sample)], rows, **place)))
+        own = fast.teacher_rows(rows) if fast else rows
+        cost = estimate_cost(model, [*map(text_of, sample)], own, **place)
+        rest = " The other rows are for the small model, whose time is not counted."
+        listener.say(f"{cost}{rest if own < rows else ''}")
 
 
 def advising(

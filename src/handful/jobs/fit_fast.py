@@ -1,6 +1,7 @@
 """`fit --fast`: a classifier and its student, saved in one folder."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,10 @@ def fit_fast(
     device, dtype = settings.get("device"), settings.get("dtype")
     encoder = EncoderChoice.for_rows(rows, options.encoder, device, dtype)
     encoder.load()  # now, so that a bad name fails before any labelling
-    teacher = fit_files(paths, layout, columns, with_int8(settings), unlabelled, listener)
+    only_sample = replace(options, defer=0)
+    teacher = fit_files(
+        paths, layout, columns, with_int8(settings), unlabelled, listener, only_sample
+    )
     listener.say(f"The language model labels {len(rows):,} texts for the student to learn from.")
     teacher.engine_.announce("label", len(rows) * teacher.scoring_.context_count)
     teacher.progress = lambda done, total: listener.progress("Sample", done, total, "texts")

@@ -9,6 +9,7 @@ from handful.core.feature_store import FeatureStore
 from handful.jobs.advice import state_cost
 from handful.jobs.job import sample_rows
 from handful.jobs.listener import QUIET, Listener
+from handful.jobs.options import Fast
 from handful.jobs.paths import check_paths
 from handful.jobs.sources import Columns, read_table, text_fields
 from handful.jobs.training_set import read_training_set
@@ -29,6 +30,7 @@ def fit_files(
     settings: Mapping[str, Any],
     unlabelled: tuple[Path, Layout] | None = None,
     listener: Listener = QUIET,
+    fast: Fast | None = None,
 ) -> "FewShotClassifier":
     """Fit on files of examples. `settings` are those of `new_classifier`."""
     check_paths([*paths, *([unlabelled[0]] if unlabelled else [])])
@@ -42,7 +44,7 @@ def fit_files(
         paths, layout, columns, settings, beside=tables, listener=listener
     )
     rows = (tables[0], text_fields(tables[0], columns, listener)) if tables else None
-    return fit_classifier(settings, examples, rows, listener)
+    return fit_classifier(settings, examples, rows, listener, fast=fast)
 
 
 def new_classifier(settings: Mapping[str, Any]) -> "FewShotClassifier":
@@ -61,14 +63,19 @@ def fit_classifier(
     unlabelled: tuple[Table, Fields] | None,
     listener: Listener = QUIET,
     store: FeatureStore | None = None,
+    fast: Fast | None = None,
 ) -> "FewShotClassifier":
-    """Fit, and say what was chosen. `store` keeps the features of the rows that this reads."""
+    """Fit, and say what was chosen.
+
+    `store` keeps the features of the rows that this reads. `fast` only changes the cost it states.
+    """
     classifier = new_classifier(settings)
     classifier.fit_store = store
     rows = None
     if unlabelled and (classifier.wants_unlabelled() or not examples.rows):
         rows = sample_rows(*unlabelled, UNLABELLED_ROWS) or None
-    state_cost(settings, rows or examples.rows, unlabelled[0].count if unlabelled else 0, listener)
+    count = unlabelled[0].count if unlabelled else 0
+    state_cost(settings, rows or examples.rows, count, listener, fast)
     classifier.progress = lambda done, total: listener.progress("Fitting", done, total)
     classifier.fit(examples.rows, examples.labels, unlabelled=rows)
     classifier.progress = None

@@ -12,6 +12,7 @@ from handful.core.errors import HandfulError
 from handful.core.hashing import digest
 from handful.jobs.fitting import fit_classifier, load_classifier
 from handful.jobs.listener import QUIET, Listener
+from handful.jobs.options import Fast
 from handful.jobs.workspace import Workspace
 from handful.tables import Examples, Fields, Table
 
@@ -28,6 +29,7 @@ def kept_or_fitted(
     unlabelled: tuple[Table, Fields],
     workspace: Workspace,
     listener: Listener,
+    fast: Fast | None = None,
 ) -> "FewShotClassifier":
     """The unfinished run's classifier, if it had these settings and examples. Or else a new one."""
     checkpoint = workspace.checkpoint
@@ -42,7 +44,7 @@ def kept_or_fitted(
                 kept.fit_store = workspace.features
                 listener.say(f"Using the unfinished run's classifier.\n{kept.summary()}")
                 return kept
-    classifier = fit_classifier(settings, examples, unlabelled, listener, workspace.features)
+    classifier = fit_classifier(settings, examples, unlabelled, listener, workspace.features, fast)
     with suppress(HandfulError):  # a method of the user's own cannot be saved
         classifier.save(workspace.classifier)
         checkpoint.swap("fitted", classifier.fingerprint())

@@ -19,7 +19,7 @@ from handful.jobs.label_cells import LabelCells
 from handful.jobs.labeller import ClassifierLabeller, answer_here, as_labeller
 from handful.jobs.listener import QUIET, Listener
 from handful.jobs.messages import report_plan, report_tally
-from handful.jobs.options import FAST_DEFER, Fast, OutputOptions
+from handful.jobs.options import Fast, OutputOptions
 from handful.jobs.output import Output, Tally
 from handful.jobs.own_labels import OwnLabels
 from handful.jobs.paths import PathLike, output_path
@@ -95,9 +95,7 @@ def label_file(
         if fast and teacher:
             from handful.jobs.fast import distilled
 
-            sample = min(fast.sample, table.count)
-            deferred = (FAST_DEFER if fast.defer is None else fast.defer) * (table.count - sample)
-            _announce(teacher, sample + round(deferred))
+            _announce(teacher, fast.teacher_rows(table.count))
             parts = table, fields, workspace.checkpoint
             labeller = distilled(teacher, parts, fast, settings, runner, listener)
             chunk_rows = labeller.chunk_size(chunk_rows)
@@ -166,7 +164,7 @@ def _fit(
         from handful.jobs.fast import with_int8
 
         settings = with_int8(settings)
-    fitted = kept_or_fitted(settings, examples, (table, fields), workspace, listener)
+    fitted = kept_or_fitted(settings, examples, (table, fields), workspace, listener, fast)
     return fitted, fields, OwnLabels(fitted, examples.places)
 
 

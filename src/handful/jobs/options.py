@@ -32,3 +32,8 @@ class Fast:
     sample: int = FAST_SAMPLE  # rows that the student learns from
     defer: float | None = None  # the share of rows that it leaves to the language model
     encoder: str | None = None  # its sentence-transformers model
+
+    def teacher_rows(self, rows: int) -> int:
+        """About how many of so many rows the language model answers."""
+        sample, defer = min(self.sample, rows), FAST_DEFER if self.defer is None else self.defer
+        return sample + round(defer * (rows - sample))

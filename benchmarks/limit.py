@@ -1,0 +1,40 @@
+"""How near float32 comes to the time of its matrix products alone, on speed.py's workload."""
+
+import argparse
+from pathlib import Path
+
+import torch
+from common import DATA, Results, draw, machine, read
+from speed import MODEL, TEMPLATES, time_handful
+
+from handful import Engine, FewShotClassifier
+from handful.backends import DEFAULT_MODEL
+
+TASKS = ("trec", "sst2", "fin_phrasebank", "twitter_complaints")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--models", nargs="+", default=[MODEL, DEFAULT_MODEL])
+    parser.add_argument("--tasks", nargs="+", default=TASKS)
+    parser.add_argument("--rows", type=int, default=256)
+    options = parser.parse_args()
+    results = Results("limit")
+    for model in options.models:
+        engine = Engine(model, device="cpu", dtype="float32")
+        for task in options.tasks:
+            classifier = FewShotClassifier(
+                engine, template=TEMPLATES.get(task), select="fixed", shots=16, scoring="direct"
+            ).fit(*draw(read(options.data, task, "train"), 32, seed=0))
+            _, found = time_handful(classifier, read(options.data, task, "test", options.rows)[0])
+            key = {"model": model, "task": task, "machine": machine()}
+            figures = {
+                k: found[k] for k in ("rows", "rows_a_second", "gigaflops", "share_of_limit")
+            }
+            results.remove(**key)
+            results.add(**key, **figures, torch=torch.__version__)
+
+
+if __name__ == "__main__":
+    main()
