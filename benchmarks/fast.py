@@ -24,6 +24,7 @@ from peers import thread_count
 from handful import FewShotClassifier
 from handful.backends import DEFAULT_MODEL
 from handful.backends.encoder import embed
+from handful.core.labels import confidence
 from handful.heads import linear_student
 from handful.heads.student import TrainingRows, distil
 from handful.jobs.labeller import Answer
@@ -116,7 +117,7 @@ def compare_settings(task: str, options: argparse.Namespace) -> Iterator[dict]:
         answered = list(zip(rows[:size], map(Answer, taught), strict=False))
         student = train(teacher._fitted, answered, encoder, 0)
         guesses = student.probabilities(texts[judged], vectors)
-        sureness = guesses.max(axis=1, keepdims=True)
+        sureness = confidence(guesses)[:, None]
         for share in DEFERRED:
             unsure = sureness < np.quantile(sureness, share)
             found[f"{size} {share}"] = accuracy(np.where(unsure, taught[judged], guesses))

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import torch
 from common import DATA, Results, draw, machine, read
+from int8 import TASKS
 from speed import MODEL, TEMPLATES, time_handful
 
 from handful import Engine, FewShotClassifier
 from handful.backends import DEFAULT_MODEL
-
-TASKS = ("trec", "sst2", "fin_phrasebank", "twitter_complaints")
 
 
 def main() -> None:
