@@ -10,9 +10,11 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import chain
 from types import SimpleNamespace
 
 import httpx
+import numpy as np
 import pytest
 import uvicorn
 from click.testing import CliRunner
@@ -25,6 +27,11 @@ from handful.server.batcher import BATCH_ROWS
 from handful.server.port import Port
 
 PATIENCE = 120  # seconds, only so that a fault cannot hang the tests
+
+
+def connect(url, **headers):
+    """One for each thread: a shared pool can close a connection in use (httpcore issue 1110)."""
+    return httpx.Client(base_url=url, headers=headers, timeout=PATIENCE, trust_env=False)
 
 
 @pytest.fixture
@@ -54,7 +61,7 @@ def client(classifier, gate):
     with closing(Port("127.0.0.1", 0)) as port, ThreadPoolExecutor(1) as pool:
         port.listen()
         pool.submit(server.run, [port.socket])
-        with httpx.Client(base_url=port.url, timeout=PATIENCE, trust_env=False) as client:
+        with connect(port.url) as client:
             yield client
         gate.open.set()
         server.should_exit = True
@@ -67,8 +74,8 @@ def await_queue(client, rows):
 
 def test_a_full_queue_gets_429_while_health_still_answers(client, gate):
     gate.open.clear()
-    with ThreadPoolExecutor(1) as pool:
-        first = pool.submit(client.post, "/predict", json={"inputs": ["a"] * 200})
+    with connect(client.base_url) as other, ThreadPoolExecutor(1) as pool:
+        first = pool.submit(other.post, "/predict", json={"inputs": ["a"] * 200})
         await_queue(client, 200)
         refusal = client.post("/predict", json={"inputs": ["b"]})
         gate.open.set()
@@ -124,6 +131,19 @@ def test_shutdown_has_a_deadline(classifier, tmp_path, monkeypatch):
     assert "Traceback" not in result.stderr
 
 
+def post_from_32_clients(url, bodies, token):
+    """The replies, in order. The clients start together, each with its share of the bodies."""
+    start = threading.Barrier(32, timeout=PATIENCE)
+
+    def post(share):
+        with connect(url, authorization=f"Bearer {token}") as client:
+            start.wait()
+            return [client.post("/predict", json=body) for body in share]
+
+    with ThreadPoolExecutor(32) as pool:
+        return list(chain.from_iterable(pool.map(post, np.array_split(bodies, 32))))
+
+
 def test_the_command_serves_32_clients_and_stops_cleanly(classifier, tmp_path):
     classifier.save(tmp_path)
     texts = [f"{text}, {number}" for number in range(8) for text in TEXTS]
@@ -132,12 +152,10 @@ def test_the_command_serves_32_clients_and_stops_cleanly(classifier, tmp_path):
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = next(filter(None, (re.search(r"http://[\d.:]+", x) for x in server.stderr)))[0]
-            with httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False) as client:
+            with connect(url) as client:
                 assert client.post("/predict", json={"inputs": ["a"]}).status_code == 401
-                client.headers["Authorization"] = "Bearer sesame"
-                with ThreadPoolExecutor(32) as pool:
-                    bodies = [{"inputs": [text]} for good in texts for text in (good, "")]
-                    replies = list(pool.map(lambda b: client.post("/predict", json=b), bodies))
+            bodies = [{"inputs": [text]} for good in texts for text in (good, "")]
+            replies = post_from_32_clients(url, bodies, "sesame")
         finally:
             server.send_signal(signal.SIGINT)
         assert (server.stderr.read(), server.wait()) == ("", 0)

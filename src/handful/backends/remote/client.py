@@ -31,7 +31,9 @@ class Client:
             base_url=str(url).rstrip("/").removesuffix("/v1"),
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
             timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
-            limits=httpx.Limits(max_connections=None),  # the caller's threads are the bound
+            # The caller's threads are the bound. With a limit, the pool can close a connection
+            # that it has just given to a thread (httpcore issue 1110).
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
             trust_env=not address.is_loopback(url),  # a proxy would take text off the machine
         )
         weakref.finalize(self, self._http.close)
