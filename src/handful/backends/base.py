@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from torch import Tensor
@@ -67,6 +68,14 @@ class Backend(ABC):
     def checked(self, prompts: Sequence[Tokens]) -> Checked:
         """This back end if it is precise enough on these prompts, or else one that is."""
         return Checked(self)
+
+    def own_contexts(self, owner: object) -> AbstractContextManager[None]:
+        """A block that starts with only the contexts cached in this owner's first such block.
+
+        Cached keys carry the rounding of the pass that made them. In here, results do not depend
+        on what else has run. A server's cache is out of reach, so for one this does nothing.
+        """
+        return nullcontext()
 
     @property
     def identity(self) -> Identity:

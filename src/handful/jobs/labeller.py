@@ -12,6 +12,7 @@ from handful.tables.examples import Label
 
 if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier
+    from handful.core.predictions import Predictions
     from handful.jobs.student import StudentLabeller
 
 
@@ -92,12 +93,16 @@ class ClassifierLabeller:
 
     def answer(self, rows: Sequence[Row]) -> list[Answer]:
         if not self._cache_is_warm:
-            # Warm the prompt cache first, so that resumed and uninterrupted runs round alike.
-            self.classifier.answer([dict.fromkeys(self.classifier.fields_, "a")])
+            # Every chunk starts from this row's cache, so resumed and unbroken runs round alike.
+            self._predict([dict.fromkeys(self.classifier.fields_, "a")])
             self._cache_is_warm = True
-        found = self.classifier.answer(rows)
+        found = self._predict(rows)
         self.classifier._notify(found.notices)
         return list(map(Answer, found.probabilities.tolist(), found.truncated.tolist()))
+
+    def _predict(self, rows: Sequence[Row]) -> "Predictions":
+        with self.classifier.engine_.own_contexts(self.classifier._pipeline):
+            return self.classifier.answer(rows)
 
     @property
     def device(self) -> str | None:
@@ -111,6 +116,7 @@ class ClassifierLabeller:
 
         if isinstance(engine := self.classifier.engine_, Engine):
             engine.free_gpu()
+            self._cache_is_warm = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the saved folder's files, which name the model and hold none of its weights."""

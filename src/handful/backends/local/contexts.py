@@ -36,6 +36,12 @@ class ContextCache:
         ):
             del self._contexts[next(iter(self._contexts))]
 
+    def copy(self) -> "ContextCache":
+        """It shares the tensors, which are never written to."""
+        copy = ContextCache(self.max_bytes, self.max_contexts)
+        copy._contexts = dict(self._contexts)
+        return copy
+
     def clear(self) -> None:
         self._contexts.clear()
 

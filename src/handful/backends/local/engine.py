@@ -4,9 +4,11 @@ import functools
 import os
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -15,6 +17,7 @@ from handful.backends import identity
 from handful.backends.base import Backend, Checked, Identity
 from handful.backends.local import check, devices, int8, loading, memory, precisions
 from handful.backends.local.allocator import return_freed_memory
+from handful.backends.local.contexts import ContextCache
 from handful.backends.local.disk import DiskCache
 from handful.backends.local.fusion import fused_pack_size
 from handful.backends.local.output_layer import OutputLayer
@@ -86,6 +89,7 @@ class Engine(Backend):
         usual_pack, block_size = devices.pack_and_block_sizes(self.model.device)
         pack_size = pack_size or fused_pack_size(self.model) or usual_pack
         self._packed = PackedRunner(self.model, pack_size, block_size)
+        self._own_contexts: WeakKeyDictionary[object, ContextCache] = WeakKeyDictionary()
         self._packs_up_to = check.longrope_threshold(config) or self.window
         self._unchecked_past = check.sliding_window(config)
         with torch.inference_mode(), memory.explain_out_of_memory(self.name, self.device):
@@ -156,10 +160,24 @@ class Engine(Backend):
                 tables = self._disk.fetch(scope, requests, lambda new: self._tables(new, layers))
         return States(self.head, requests, tables)
 
+    @contextmanager
+    def own_contexts(self, owner: object) -> Iterator[None]:
+        with self._lock:
+            common = self._packed.contexts
+            if owner not in self._own_contexts:
+                common.clear()  # or the owner's contexts would be held twice, from its fit
+            self._packed.contexts = self._own_contexts.get(owner, common).copy()
+            try:
+                yield
+                self._own_contexts.setdefault(owner, self._packed.contexts)
+            finally:
+                self._packed.contexts = common
+
     def free_gpu(self) -> None:
         """Keep the weights in main memory until the next request, so others can use the GPU."""
         with self._lock:
             self._packed.contexts.clear()
+            self._own_contexts.clear()
             self._off_gpu += memory.move_off_gpu(self.model)
 
     @torch.inference_mode()
