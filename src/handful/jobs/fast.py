@@ -24,7 +24,7 @@ from handful.jobs.job import CHUNK_ROWS, Dispatch, sample_rows
 from handful.jobs.labeller import Answer, Answers, ClassifierLabeller, Labeller, Movable
 from handful.jobs.listener import Listener
 from handful.jobs.messages import report_student
-from handful.jobs.options import FAST_DEFER, Fast
+from handful.jobs.options import Fast
 from handful.jobs.student import MIN_ROWS, STUDENT, TEACHER, EncoderChoice, train
 from handful.tables import Fields, Table
 from handful.tables.examples import Label
@@ -93,7 +93,7 @@ def distilled(
         encoder, defer = _released_settings(sample, options, device)
     else:
         encoder = EncoderChoice.for_rows(rows, options.encoder, device, settings.get("dtype"))
-        defer = FAST_DEFER if options.defer is None else options.defer
+        defer = options.defer_or_default
     if needs_student:
         encoder.load()  # now, so that a bad name fails before any labelling
     answered = sample.run(runner, listener)

@@ -33,7 +33,11 @@ class Fast:
     defer: float | None = None  # the share of rows that it leaves to the language model
     encoder: str | None = None  # its sentence-transformers model
 
+    @property
+    def defer_or_default(self) -> float:
+        return FAST_DEFER if self.defer is None else self.defer
+
     def teacher_rows(self, rows: int) -> int:
         """About how many of so many rows the language model answers."""
-        sample, defer = min(self.sample, rows), FAST_DEFER if self.defer is None else self.defer
-        return sample + round(defer * (rows - sample))
+        sample = min(self.sample, rows)
+        return sample + round(self.defer_or_default * (rows - sample))
