@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 
 import torch
-from common import DATA, Results, draw, machine, read
+from common import DATA, Results, machine, read
 from int8 import TASKS
-from speed import MODEL, TEMPLATES, time_handful
+from speed import MODEL, fit_workload, time_handful
 
-from handful import Engine, FewShotClassifier
+from handful import Engine
 from handful.backends import DEFAULT_MODEL
 
 
@@ -23,9 +23,7 @@ def main() -> None:
     for model in options.models:
         engine = Engine(model, device="cpu", dtype="float32")
         for task in options.tasks:
-            classifier = FewShotClassifier(
-                engine, template=TEMPLATES.get(task), select="fixed", shots=16, scoring="direct"
-            ).fit(*draw(read(options.data, task, "train"), 32, seed=0))
+            classifier = fit_workload(engine, options.data, task, select="fixed", scoring="direct")
             _, found = time_handful(classifier, read(options.data, task, "test", options.rows)[0])
             key = {"model": model, "task": task, "machine": machine()}
             figures = {

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,12 +48,8 @@ def main() -> None:
         parser.error("llama.cpp needs --gguf")
 
     engine = Engine(options.model, device="cpu", dtype="float32")
-    examples = draw(read(options.data, options.task, "train"), 32, seed=0)
     rows = read(options.data, options.task, "test", options.rows)[0]
-    settings = {"template": TEMPLATES[options.task], "select": options.select, "shots": 16}
-
-    def fit(**method: str) -> FewShotClassifier:
-        return FewShotClassifier(engine, **settings, **method).fit(*examples)
+    fit = partial(fit_workload, engine, options.data, options.task, select=options.select)
 
     classifier = fit(scoring=options.scoring)
     probabilities, ours = time_handful(classifier, rows)
@@ -71,6 +68,12 @@ def main() -> None:
     for record in records:
         ratio = ours["rows_a_second"] / record["rows_a_second"]
         results.add(**workload, **record, handful_is_faster_by=ratio)
+
+
+def fit_workload(engine: Engine, data: Path, task: str, **method: str) -> FewShotClassifier:
+    examples = draw(read(data, task, "train"), 32, seed=0)
+    classifier = FewShotClassifier(engine, template=TEMPLATES.get(task), shots=16, **method)
+    return classifier.fit(*examples)
 
 
 def time_handful(classifier: FewShotClassifier, rows: list[str]) -> tuple[np.ndarray, dict]:
