@@ -162,8 +162,7 @@ def shared_encoder(
     name: str, device: str, revision: str | None = None, dtype: str = "float32"
 ) -> Encoder:
     """One copy for the process. A folder whose files have changed is loaded again."""
-    files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else []
-    return _cached(name, device, revision, dtype, tuple(file.stat().st_mtime_ns for file in files))
+    return _cached(name, device, revision, dtype, hub.file_times(name))
 
 
 def embed(name: str, texts: Sequence[str], device: str = "cpu") -> np.ndarray:
@@ -188,6 +187,9 @@ def _fuse(model: Any, dtype: str) -> bool:
     keep_freed_memory()
     exact = vectors(sample.OTHER_TEXTS)
     layers.fuse_encoder(model[0].auto_model, dtype)
+    if dtype != "float32":  # no layer uses the file of weights now, so let it be unmapped
+        for weight in model.parameters():
+            weight.data = weight.data.clone()
     if dtype == "int8":
         vectors(sample.TEXTS)  # calibrates it
     return precisions.noise(vectors(sample.OTHER_TEXTS), exact) <= MOST_NOISE[dtype]
@@ -196,10 +198,4 @@ def _fuse(model: Any, dtype: str) -> bool:
 def _fusable_in(model: Any, dtype: str) -> str | None:
     inner = getattr(model[0], "auto_model", None)
     pools = [type(part).__name__ for part in model][1:2] == ["Pooling"]  # the last layer alone
-    if inner is None or not pools or not support.suits_encoder(inner.config):
-        return None
-    if dtype == "int8" and not support.int8_objection(model.device):
-        return "int8"
-    if not support.suits_floats(model.device):
-        return None
-    return "bfloat16" if dtype == "bfloat16" and support.has_bfloat16() else "float32"
+    return support.encoder_dtype(inner.config, model.device, dtype) if inner and pools else None

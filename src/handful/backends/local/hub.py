@@ -71,6 +71,12 @@ def is_downloaded(name: str, revision: str | None = None, cache: str | None = No
     return Path(name).is_dir() or any(map(any, weights))
 
 
+def file_times(name: str) -> tuple[int, ...]:
+    """These change when a model's folder does. A Hub name has none."""
+    files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else []
+    return tuple(file.stat().st_mtime_ns for file in files)
+
+
 @contextmanager
 def explained(name: str) -> Iterator[None]:
     """Turn the many ways in which loading fails into one error that says which it was."""

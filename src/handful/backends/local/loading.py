@@ -38,7 +38,9 @@ def load(
     return model, tokenizer
 
 
-def load_as_stored(name: str, revision: str | None, **options: Any) -> tuple[Any, Any]:
+def load_as_stored(
+    name: str, revision: str | None, kind: Any = AutoModelForCausalLM, **options: Any
+) -> tuple[Any, Any]:
     """Without options, on the CPU and in the files' precision. They are mapped, not read whole."""
 
     def read(local: bool) -> tuple[Any, Any]:
@@ -48,7 +50,7 @@ def load_as_stored(name: str, revision: str | None, **options: Any) -> tuple[Any
         if not tokenizer.encode("a", add_special_tokens=False):
             raise HandfulError(f"The model {name!r} comes without a tokenizer. Save one beside it.")
         with no_loading_bar(name, revision):
-            model, report = AutoModelForCausalLM.from_pretrained(
+            model, report = kind.from_pretrained(
                 name, output_loading_info=True, **source, **LOAD_OPTIONS, **options
             )
         _require_loaded(name, report)

@@ -38,7 +38,12 @@ def split(
 
 
 def attend(
-    queries: ndarray, keys: ndarray, values: ndarray, runs: ndarray, bias: ndarray = NO_TABLE
+    queries: ndarray,
+    keys: ndarray,
+    values: ndarray,
+    runs: ndarray,
+    bias: ndarray = NO_TABLE,
+    relative: ndarray = NO_TABLE,
 ) -> ndarray:
     """[tokens, heads * size].
 
@@ -46,10 +51,12 @@ def attend(
         runs: [slots, 2]: the first query that sees each key, and the one after the last.
         bias: [heads, distances], added to the scores. The middle is for a token and itself, and
             later entries are for later queries. It must reach 64 past the longest run.
+        relative: [2 * heads * size, distances], laid out as `bias`: a key for each distance, and
+            then a query for each. This is DeBERTa's disentangled attention (He et al. 2021).
     """
     heads, tokens, size = queries.shape
     out, count = empty(tokens, heads * size), heads * -(-tokens // LANES)
-    share(_attend, count, len(runs) * size * 8, queries, keys, values, runs, bias, out)
+    share(_attend, count, len(runs) * size * 8, queries, keys, values, runs, bias, relative, out)
     return out
 
 
@@ -103,6 +110,16 @@ def _place(v: Vector, out: ndarray, slot: int, at: int, spare: ndarray) -> None:
             ]
 
 
+@inline
+def _by_distance(tile: ndarray, key: ndarray, relative: ndarray, row: int, at: int) -> Vector:
+    """Each query times its distance's key, plus the key times that distance's query."""
+    of_queries = of_key = splat(0)
+    for i in range(len(tile)):
+        of_queries = fma(load(tile, i, 0), load(relative, row + i, at), of_queries)
+        of_key = fma(load(relative, len(relative) // 2 + row + i, at), key[i], of_key)
+    return of_queries + of_key
+
+
 @kernel
 def _attend(
     start: int,
@@ -112,10 +129,12 @@ def _attend(
     values: ndarray,
     runs: ndarray,
     bias: ndarray,
+    relative: ndarray,
     out: ndarray,
 ) -> None:
     heads, tokens, size = queries.shape
     tile_count = -(-tokens // LANES)
+    scale = (3 * size if len(relative) else size) ** -0.5  # by the number of products in a score
     tile, mixed, scores = simd.scratch(size), simd.scratch(size), simd.scratch(len(runs) + 3)
     slots = np.zeros(len(runs) + 3, np.uint64)
     for item in range(start, stop):
@@ -131,7 +150,11 @@ def _attend(
         top = splat(-np.inf)
         for j in range(count):
             slot = int(np.int64(slots[j]))
-            score = load(scores, j, 0) * size**-0.5
+            score = load(scores, j, 0)
+            if len(relative):
+                at = relative.shape[1] // 2 + first - slot
+                score = score + _by_distance(tile, keys[key_head, slot], relative, head * size, at)
+            score = score * scale
             if len(bias):
                 score = score + load(bias, head, bias.shape[1] // 2 + first - slot)
             score = tiles.mask(score, runs, slot, first)

@@ -1,7 +1,7 @@
 """Stand-ins for transformers' layers, made of matrix products and the kernels between them."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -108,19 +108,19 @@ def fuse_encoder(model: Any, dtype: str) -> None:
     """The model can then only read texts. In int8 its next input calibrates it."""
     model.forward = EncoderStack(model, dtype)
     del model.encoder
-    if dtype != "float32":  # no layer uses the file of weights now, so let it be unmapped
-        for weight in model.parameters():
-            weight.data = weight.data.clone()
 
 
 class EncoderStack:
-    """Stands in for the `forward` of BERT, RoBERTa or MPNet. Texts lie end to end, unpadded."""
+    """Stands in for the `forward` of a model like BERT. Texts lie end to end, unpadded."""
 
     def __init__(self, model: Any, dtype: str) -> None:
         self.embeddings = model.embeddings
         self.layers = [EncoderLayer(layer, model.config, dtype) for layer in model.encoder.layer]
-        is_mpnet = model.config.model_type == "mpnet"
-        self.bias = _distance_bias(model.encoder) if is_mpnet else attention.NO_TABLE
+        kind = model.config.model_type
+        self.bias = _distance_bias(model.encoder) if kind == "mpnet" else attention.NO_TABLE
+        if kind == "deberta-v2":
+            for layer, table in zip(self.layers, _distance_vectors(model), strict=True):
+                layer.relative = table
 
     def __call__(
         self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Any = None, **_: Any
@@ -141,13 +141,17 @@ class EncoderStack:
 
 
 class EncoderLayer:
+    relative = attention.NO_TABLE
+
     def __init__(self, layer: Any, config: Any, dtype: str) -> None:
         if config.model_type == "mpnet":
             own, norm = layer.attention.attn, layer.attention.LayerNorm
             qkv, out = (own.q, own.k, own.v), own.o
         else:
             own, norm = layer.attention.self, layer.attention.output.LayerNorm
-            qkv, out = (own.query, own.key, own.value), layer.attention.output.dense
+            ending = "_proj" if config.model_type == "deberta-v2" else ""
+            qkv = tuple(getattr(own, name + ending) for name in ("query", "key", "value"))
+            out = layer.attention.output.dense
         count = config.num_attention_heads
         self.heads = attention.Heads(count, count, config.hidden_size // count)
         self.norms = [
@@ -158,7 +162,8 @@ class EncoderLayer:
         self.down = merge(dtype, layer.output.dense)
 
     def __call__(self, x: ndarray, runs: ndarray, bias: ndarray) -> ndarray:
-        mixed = attention.attend(*attention.split(self.qkv(x), self.heads, 0), runs, bias)
+        split = attention.split(self.qkv(x), self.heads, 0)
+        mixed = attention.attend(*split, runs, bias, self.relative)
         x = kernels.normalise(kernels.add(x, self.out(mixed)), *self.norms[0])
         inner = kernels.gelu(self.up(x))
         return kernels.normalise(kernels.add(x, self.down(inner)), *self.norms[1])
@@ -169,6 +174,19 @@ def _distance_bias(encoder: Any) -> ndarray:
     reach = encoder.config.max_position_embeddings + LANES
     buckets = encoder.relative_position_bucket(-torch.arange(-reach, reach + 1))
     return floats(encoder.relative_attention_bias(buckets).T.contiguous())
+
+
+@torch.no_grad()
+def _distance_vectors(model: Any) -> Iterator[ndarray]:
+    """For each layer of DeBERTa, the `relative` table of `attention.attend`."""
+    encoder, reach = model.encoder, model.config.max_position_embeddings + LANES
+    ahead = encoder.get_rel_pos(torch.empty(1, reach + 1, 1))[0, :, 0]
+    embeddings = encoder.get_rel_embedding()
+    rows = torch.cat([-ahead[1:].flip(0), ahead]) + len(embeddings) // 2
+    for layer in encoder.layer:
+        own = layer.attention.self
+        table = torch.cat([own.key_proj(embeddings), own.query_proj(embeddings)], dim=1)
+        yield table[rows.clamp(0, len(embeddings) - 1)].T.contiguous().numpy()
 
 
 def floats(tensor: Tensor) -> ndarray:

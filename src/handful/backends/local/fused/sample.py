@@ -36,3 +36,12 @@ OTHER_TEXTS = [
     "Shares fell 4% after the bank cut its forecast.",
     "La película es lenta y aburrida.",
 ]
+
+# For an entailment model: every second text has its own label.
+PAIRS = [
+    (text, f"This example is {EXAMPLES[i - i % 2][1]}.") for i, (text, _) in enumerate(EXAMPLES)
+]
+OTHER_PAIRS = [
+    (text, f"This example is {label}.")
+    for text, label in zip(OTHER_TEXTS, ("a complaint", "sports", "finance", "praise"), strict=True)
+]

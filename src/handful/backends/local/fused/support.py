@@ -53,10 +53,29 @@ def decoder_objection(config: Any) -> str | None:
     return _size_objection(config, (64, 128))
 
 
+def encoder_dtype(config: Any, device: torch.device, dtype: str) -> str | None:
+    """The precision nearest to `dtype` in which the fused layers can run it, if there is one."""
+    if not suits_encoder(config):
+        return None
+    if dtype == "int8" and not int8_objection(device):
+        return "int8"
+    if not suits_floats(device):
+        return None
+    return "bfloat16" if dtype == "bfloat16" and has_bfloat16() else "float32"
+
+
 def suits_encoder(config: Any) -> bool:
-    usual = config.model_type in ENCODERS and config.hidden_act == "gelu"
+    known = config.model_type in ENCODERS or _is_deberta_v3(config)
+    usual = known and config.hidden_act == "gelu"
     is_decoder = getattr(config, "is_decoder", False)
     return usual and not is_decoder and not _size_objection(config, (16, 32, 64, 128))
+
+
+def _is_deberta_v3(config: Any) -> bool:
+    shares_keys = config.model_type == "deberta-v2" and getattr(config, "share_att_key", False)
+    is_relative = shares_keys and config.relative_attention
+    both_ways = is_relative and sorted(config.pos_att_type or ()) == ["c2p", "p2c"]
+    return bool(both_ways and not getattr(config, "conv_kernel_size", 0))
 
 
 def _size_objection(config: Any, head_sizes: tuple[int, ...]) -> str | None:

@@ -1,0 +1,136 @@
+"""An entailment model: how likely it is that a text supports a statement."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForSequenceClassification
+
+from handful.backends import identity
+from handful.backends.base import Identity
+from handful.backends.encoder import MOST_NOISE
+from handful.backends.local import allocator, hub, loading, onednn, precisions
+from handful.backends.local.devices import limit_mps_cache
+from handful.backends.local.fused import sample, support
+from handful.core.errors import HandfulError, HandfulWarning, listing
+
+Pair = tuple[str, str]  # a premise and a hypothesis
+
+MOST_TOKENS = 512  # of a pair. The longer of the two is cut.
+
+
+class EntailmentModel:
+    """A classifier of pairs of texts that has a label "entailment", by Hub name or folder.
+
+    On a CPU it runs in `dtype` where that is quicker, and precise enough. `self.dtype` tells.
+    """
+
+    def __init__(
+        self, name: str, device: str, revision: str | None = None, dtype: str = "float32"
+    ) -> None:
+        self.name, self._batch = name, 16 if device == "cpu" else 64
+        self._load(device, revision)
+        self.revision = hub.commit_of(name, revision)
+        self._checksum = identity.checksum(self.model)
+        fused_in = support.encoder_dtype(self.model.config, self.model.device, dtype)
+        if fused_in and not self._fuse(fused_in):
+            if fused_in != "float32":
+                message = f"The entailment model is not precise enough in {fused_in}."
+                warnings.warn(f"{message} It runs in float32.", HandfulWarning, stacklevel=2)
+            self._load(device, revision)
+            fused_in = None
+        if fused_in:
+            self._batch = 128  # padding costs the fused layers nothing
+        else:
+            onednn.use_if_faster(self.model)
+        self.dtype = fused_in or "float32"
+
+    def log_odds(self, pairs: Sequence[Pair]) -> np.ndarray:
+        """[pairs]: of entailment, against all the model's other labels."""
+        logits = self.logits(pairs)
+        rest = logits[:, torch.arange(logits.shape[1]) != self._entailed]
+        return (logits[:, self._entailed] - rest.logsumexp(dim=1)).numpy()
+
+    @torch.inference_mode()
+    def logits(self, pairs: Sequence[Pair]) -> torch.Tensor:
+        """[pairs, the model's labels]. Pairs of like length are read together."""
+        order = sorted(range(len(pairs)), key=lambda i: sum(map(len, pairs[i])))
+        found = torch.empty(len(pairs), self.model.config.num_labels)
+        for start in range(0, len(order), self._batch):
+            some = order[start : start + self._batch]
+            premises, hypotheses = zip(*(pairs[i] for i in some), strict=True)
+            tokens = self._tokenizer(
+                list(premises),
+                list(hypotheses),
+                padding=True,
+                padding_side="right",
+                truncation=True,
+                max_length=self._most_tokens,
+                split_special_tokens=True,  # so that "[SEP]" in a text is only text
+                return_tensors="pt",
+            )
+            found[some] = self.model(**tokens.to(self.model.device)).logits.cpu()
+        return found
+
+    @cached_property
+    def identity(self) -> Identity:
+        return {
+            "weights": self._checksum,
+            "configuration": identity.settings_of(self.model.config),
+            "tokenizer": identity.tokenizer_digest(self._tokenizer),
+        }
+
+    def _load(self, device: str, revision: str | None) -> None:
+        kind = AutoModelForSequenceClassification
+        model, self._tokenizer = loading.load_as_stored(self.name, revision, kind)
+        labels = {label.lower(): i for i, label in model.config.id2label.items()}
+        if "entailment" not in labels or len(labels) < 2:
+            raise HandfulError(
+                f"The model {self.name!r} has the labels {listing(list(labels))}. An entailment "
+                "model has 'entailment' and at least one other."
+            )
+        self._entailed = labels["entailment"]
+        # RoBERTa's positions start at 2.
+        self._most_tokens = min(MOST_TOKENS, loading.window_of(model.config) - 2)
+        self.model = _widened(model).to(device)
+        limit_mps_cache(self.model, self.model.device)
+
+    def _fuse(self, dtype: str) -> bool:
+        """Take the model apart, and tell whether the fused layers answer closely enough."""
+        from handful.backends.local.fused import layers  # imports Numba
+
+        allocator.keep_freed_memory()
+        exact = self.logits(sample.OTHER_PAIRS)
+        layers.fuse_encoder(self.model.base_model, dtype)
+        if dtype == "int8":
+            self.logits(sample.PAIRS)  # calibrates it
+        allocator.return_freed_memory()
+        return precisions.noise(self.logits(sample.OTHER_PAIRS), exact) <= MOST_NOISE[dtype]
+
+
+def _widened(model: Any) -> Any:
+    """In float32. The table of words, which is most of DeBERTa, is widened as it is read."""
+    words = model.get_input_embeddings()
+    stays = model.config.model_type == "deberta-v2"
+    for weight in model.parameters():
+        if not (stays and weight is words.weight):
+            weight.data = weight.data.float()
+    words.register_forward_hook(lambda _part, _tokens, vectors: vectors.float())
+    return model
+
+
+def shared_entailment(
+    name: str, device: str, revision: str | None = None, dtype: str = "float32"
+) -> EntailmentModel:
+    """One copy for the process. A folder whose files have changed is loaded again."""
+    return _cached(name, device, revision, dtype, hub.file_times(name))
+
+
+@lru_cache(maxsize=2)
+def _cached(
+    name: str, device: str, revision: str | None, dtype: str, _file_times: tuple[int, ...]
+) -> EntailmentModel:
+    return EntailmentModel(name, device, revision, dtype)
