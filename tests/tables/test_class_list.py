@@ -53,7 +53,6 @@ def read(tmp_path):
         ("c.csv", f"Support desk,\n,\n{ROWS}"),
         ("c.csv", f"Support desk\nExported: Monday\n\n{ROWS}"),
         ("c.csv", f'1,billing,"{A}"\n2,delivery,{B}\n'),
-        ("c.csv", f'Topic,Sub-topic,Meaning\nshop,billing,"{A}"\n,delivery,{B}\n'),
         ("c.json", json.dumps(dict(DESCRIBED))),
         ("c.json", json.dumps(dict(DESCRIBED), indent=1).encode("utf-8-sig")),
         ("c.json", json.dumps([{"description": d, "name": n} for n, d in DESCRIBED])),
@@ -98,9 +97,22 @@ def test_the_flag_settles_the_header(read):
         ("PayPal\ncash\ncard\ncheque\n", ["PayPal", "cash", "card", "cheque"]),
         ("lost card\nfees\nrefunds\n", ["lost card", "fees", "refunds"]),
         ("a\n\nb\n\nc\n", ["a", "b", "c"]),
-        ("Category,Subcategory\nFees,Refund\nFees,Fine\nPost,Late\n", ["Refund", "Fine", "Late"]),
-        ("Subtopic,Topic\nRefund,Fees\nLate,Post\n", ["Refund", "Late"]),
-        ("Theme,Detail\nFees,Refund\n,Fine\nPost,Late\n", ["Refund", "Fine", "Late"]),
+        (
+            "Category,Subcategory\nA,Refund\nA,Fine\nB,Late\n",
+            ["A > Refund", "A > Fine", "B > Late"],
+        ),
+        ("Subtopic,Topic\nRefund,Fees\nLate,Post\n", ["Fees > Refund", "Post > Late"]),
+        ("Theme,Detail\nA,Refund\n,Fine\nB,Late\n", ["A > Refund", "A > Fine", "B > Late"]),
+        ("parent,child\nA,x\nA,y\n,fee\nB,\n", ["A > x", "A > y", "fee", "B"]),
+        ("parent,name\nA,\n,x\n,y\nB,\n,z\n", ["A > x", "A > y", "B > z"]),
+        ("name,parent\nA,\nx,A\nfee,\ny,B\n", ["A > x", "fee", "B > y"]),
+        ("Level 1,Level 2\nA,x\nB,y\nC,C\n", ["A > x", "B > y", "C"]),
+        ("Main topic,Sub-topic\nA,x\nB,B > y\n", ["A > x", "B > y"]),
+        ("code,subcode\nA,x\nB,y\n", ["A > x", "B > y"]),
+        (
+            "cards > lost card\ncards > delivery\nfee\n",
+            ["cards > lost card", "cards > delivery", "fee"],
+        ),
         ("Topic,Subtopic\nA,Other\nB,Other\nC,\n", ["A > Other", "B > Other", "C"]),
         ("name,owner\nfees,north\npost,north\n", ["fees", "post"]),
         ("id,text,color\n1,fees,#aa0001\n2,post,#aa0002\n", ["fees", "post"]),
@@ -198,3 +210,8 @@ def test_a_sheet_of_a_workbook(tmp_path):
 def test_an_unclear_file_is_refused(read, content, cause):
     with pytest.raises(HandfulError, match=cause):
         read(content)
+
+
+def test_two_levels_keep_their_descriptions(read):
+    found = read(f'Topic,Sub-topic,Meaning\nshop,billing,"{A}"\n,delivery,{B}\n').classes
+    assert found == [(f"shop > {name}", text) for name, text in DESCRIBED]

@@ -33,6 +33,11 @@ from handful.jobs.workspace import is_stream
 )
 @output_options
 @Heading.OUTPUT.option(
+    "--name",
+    metavar="QUESTION",
+    help="Name the new columns QUESTION and QUESTION_confidence, to ask several of one sheet.",
+)
+@Heading.OUTPUT.option(
     "--probabilities", is_flag=True, help="Add a column p_<label> for each class."
 )
 @Heading.OUTPUT.option(

@@ -34,7 +34,7 @@ def column_options(command: Command) -> Command:
         "--label-column",
         multiple=True,
         metavar="NAME",
-        help="The column that holds the labels. With --multi-label, repeat it for several.",
+        help="The column that holds the labels. Repeat it for two levels, or with --multi-label.",
     )
     @Heading.READING.option(
         "--verdict-column",
@@ -46,11 +46,6 @@ def column_options(command: Command) -> Command:
         text, labels = (tuple(dict.fromkeys(rest.pop(f"{x}_column"))) for x in ("text", "label"))
         if set(labels) & set(text) or (len(text) > 1 and LABEL in text):
             raise HandfulError("--text-column names the label column. Name the text's instead.")
-        if len(labels) > 1 and not click.get_current_context().params.get("multi_label"):
-            raise HandfulError(
-                "--label-column is repeated. Give it once, or pass --multi-label if a row may "
-                "have several labels."
-            )
         columns = Columns(
             text,
             next(iter(labels), None),

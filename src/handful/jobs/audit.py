@@ -24,6 +24,7 @@ from handful.shares.draw import DRAW, Source, Ticket, draw_keys
 from handful.tables import Column, Fields, Layout, Table, open_table
 from handful.tables.cells import as_text, is_blank
 from handful.tables.names import ROW, unused
+from handful.tables.questions import Question
 
 
 class Draw(NamedTuple):
@@ -59,7 +60,9 @@ class Audit:
                 )
             yield result
 
-    def write(self, output: Path | None, workspace: Workspace, listener: Listener) -> None:
+    def write(
+        self, output: Path | None, question: Question, workspace: Workspace, listener: Listener
+    ) -> None:
         """The model's guess is left out, because it would sway the person."""
         draw = self._earlier() or Draw(self._seed, self._keys(self._seed), {})
         rows = self._rows(draw)
@@ -74,7 +77,8 @@ class Audit:
         to_do = "Fill in its 'label' column from the top"
         if len(draw.typed) == len(rows):
             to_do = "For more rows, give --audit a larger number"
-        step = shlex.join(["handful", "shares", str(output or "OUTPUT"), "--audit", str(path)])
+        flags = [*(["--column", question.name] if question.name else []), "--audit", str(path)]
+        step = shlex.join(["handful", "shares", str(output or "OUTPUT"), *flags])
         listener.say(f"{len(rows):,} random rows are in {path}{kept}. {to_do}, then run: {step}")
 
     def _rows(self, draw: Draw) -> list[dict[str, object]]:

@@ -38,7 +38,8 @@ def read_persons_examples(
     listener: Listener,
 ) -> tuple[Examples, Mapping[str, Any]]:
     """As `read_training_set`. From an output of handful it takes only a person's labels."""
-    outputs = {p: old for p in paths if (old := OldOutput(p)).offers_guesses(columns.label)}
+    files_as_outputs = {path: OldOutput.for_examples(path, columns) for path in paths}
+    outputs = {p: old for p, old in files_as_outputs.items() if old.offers_guesses(columns.label)}
     examples = Examples([], [], [])
     if (files := [path for path in paths if path not in outputs]) or not outputs:
         if any(old.names_guesses(columns.label) for old in outputs.values()):

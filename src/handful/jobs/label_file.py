@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ from handful.jobs.side_files import SideFile
 from handful.jobs.sources import Columns, read_table, text_fields
 from handful.jobs.workspace import open_workspace
 from handful.tables import Examples, Layout, Table
+from handful.tables.questions import Question
 
 if TYPE_CHECKING:
     from handful.estimator import Classifier
@@ -67,15 +69,17 @@ def label_file(
     paths = [Path(examples)] if isinstance(examples, str | os.PathLike) else [*map(Path, examples)]
     given = Path(classifier) if isinstance(classifier, str | os.PathLike) else classifier
     check_choice(given, paths, settings)
+    columns = replace(columns, question=(question := Question.named(options.name)))
     target = output_path(output, [source, *paths], keeps_corrections=True)
     table = read_table(source, layout, columns, listener)
     destination = Destination.of(table, target, options.style)
-    review_file = SideFile.of("review", options.review, options.review_file, target, destination)
-    audit_file = SideFile.of("audit", options.audit, options.audit_file, target, destination)
+    side_file = partial(SideFile.of, output=target, like=destination, question=question)
+    review_file = side_file("review", options.review, options.review_file)
+    audit_file = side_file("audit", options.audit, options.audit_file)
     with open_workspace(target, source) as workspace:
         choice = choose(given, paths, examples_layout, columns, settings, table, listener)
-        rows, several = _rows(table, choice, options, listener), choice.columns.several_labels
-        old = Replacement(target, rows.fields, choice.classes, several, workspace, listener)
+        rows = _rows(table, choice, options, listener)
+        old = Replacement(target, rows, choice.classes, choice.columns, workspace, listener)
 
         fitted = choice.classifier(rows, fast, workspace, listener)
         own = OwnLabels(fitted, choice.examples.set_aside)
@@ -94,9 +98,8 @@ def label_file(
 
         job = Job(table, _with_own(rows.fields, own), labeller, workspace)
         plan = job.plan(own.see)
-        new = Output(
-            job, destination, fitted.labels_, options, own if own.in_input else None, old.see
-        )
+        own_in_input = own if own.in_input else None
+        new = Output(job, destination, fitted.labels_, options, own_in_input, old.see, old.others)
         new.warn_of_taken_names(listener)
         plan.report(table, listener)
         if not fast:
@@ -119,7 +122,7 @@ def label_file(
         if review_file:
             review.write(review_file, workspace, listener)
         if audit_file:
-            audit.write(target, workspace, listener)
+            audit.write(target, question, workspace, listener)
     return tally
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from handful.core.errors import HandfulError, counted
+from handful.core.errors import HandfulError, counted, listing
 from handful.core.listener import Listener
 from handful.jobs import receipt
+from handful.jobs.receipt import Receipt
 from handful.jobs.sources import Columns
 from handful.tables import (
     Examples,
@@ -19,19 +21,22 @@ from handful.tables import (
     label_sets,
     open_table,
 )
-from handful.tables.cells import as_text, is_blank
-from handful.tables.columns import find_column
+from handful.tables.cells import as_text, is_blank, is_sentence, most
+from handful.tables.columns import find_column, first_values
 from handful.tables.formulas import unguarded
 from handful.tables.names import (
+    ANSWERED_BY,
     LABEL_NAMES,
     PERSON,
     PREDICTED,
     SOURCE,
     is_never_label,
     is_one_of,
+    plain,
     words,
 )
-from handful.tables.spellings import Label, label_key
+from handful.tables.questions import Question, questions_in
+from handful.tables.spellings import Label, by_spelling, label_key
 
 GENERATED = "generated"  # the column that `handful generate` adds
 # What a person's label has: handful writes 1 for it, and a person may clear the cell.
@@ -47,7 +52,8 @@ def holds_labels(path: Path) -> bool:
     if not old.exists or path.suffix.lower() in (".html", ".htm"):
         return False
     if old.is_output:
-        return not old.receipt or not old.is_unedited or old.receipt.corrections > 0
+        receipts = old.receipts.values()
+        return not receipts or any(r.digest != old.digest or r.corrections for r in receipts)
     if (table := old.table) is None:
         return True
     if GENERATED in table.columns:
@@ -63,12 +69,48 @@ class Correction(NamedTuple):
 
 
 class OldOutput:
-    """Whatever is at a path. It is read only as far as a question needs."""
+    """Whatever is at a path. It is read only as far as is needed.
 
-    def __init__(self, path: Path | None) -> None:
-        self.path = path
+    Args:
+        question: Whose labels are meant. By default, those of the last question in the file.
+    """
+
+    def __init__(self, path: Path | None, question: Question | None = None) -> None:
+        self.path, self._asked = path, question
         self.exists = path is not None and path.is_file() and path.stat().st_size > 0
-        self.receipt = receipt.read(path) if path and self.exists else None
+        self.receipts = receipt.read_all(path) if path and self.exists else {}
+
+    @classmethod
+    def for_examples(cls, path: Path, columns: Columns) -> "OldOutput":
+        """Of several questions, the one that --label-column or --name names."""
+        old = cls(path)
+        if len(old.questions) < 2:
+            return old
+        by_column = {plain(q.column(PREDICTED)): q for q in old.questions}
+        meant = by_column.get(plain(columns.label or columns.question.column(PREDICTED)))
+        if meant is None and old.offers_guesses(columns.label):
+            names = listing([repr(q.column(PREDICTED)) for q in old.questions])
+            raise HandfulError(f"{path} answers {names}. Name one with --label-column.")
+        return cls(path, meant) if meant else old
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        """Those that it answers. With no receipt, one is known by its columns, after the text."""
+        if (table := self.table) is None:
+            return []
+        prose = [n for n, values in first_values(table).items() if most(values, is_sentence)]
+        after_text = list(dropwhile(lambda name: prose and name != prose[0], table.columns))
+        ours = [q for q, written in self.receipts.items() if written.label in table.columns]
+        unnamed = [Question()] if PREDICTED in table.columns else []
+        return list(dict.fromkeys([*questions_in(after_text), *ours, *unnamed]))
+
+    @cached_property
+    def question(self) -> Question:
+        return self._asked or next(reversed(self.questions), Question())
+
+    @property
+    def receipt(self) -> Receipt | None:
+        return self.receipts.get(self.question)
 
     @cached_property
     def digest(self) -> str | None:
@@ -78,21 +120,19 @@ class OldOutput:
 
     @property
     def is_unedited(self) -> bool:
-        return self.receipt is not None and self.receipt.digest == self.digest
+        return any(written.digest == self.digest for written in self.receipts.values())
 
     @property
     def is_output(self) -> bool:
         """Whether `handful label` wrote it."""
-        if self.is_unedited:
-            return True
-        return self.table is not None and self._label in self.table.columns
+        return self.is_unedited or bool(self.questions)
 
     @cached_property
     def table(self) -> Table | None:
         """None if it cannot be read as one."""
-        layout = Layout(expected=(self._label,))
-        if known := self.receipt:
-            layout = Layout(known.format, sheet=known.sheet, expected=(self._label, *known.text))
+        layout = Layout(expected=(PREDICTED,))
+        if known := next(iter(self.receipts.values()), None):
+            layout = Layout(known.format, sheet=known.sheet, expected=(known.label, *known.text))
         with suppress(HandfulError):
             return open_table(self.path, layout) if self.path and self.exists else None
         return None
@@ -110,9 +150,9 @@ class OldOutput:
     @cached_property
     def _comparison(self) -> tuple[list[Correction], bool]:
         known = self.receipt
-        if not (self.path and known) or (self.is_unedited and not known.corrections):
+        if not (self.path and known) or (known.digest == self.digest and not known.corrections):
             return [], False
-        marks, found, has_unknown = receipt.Marks(self.path), [], False
+        marks, found, has_unknown = receipt.Marks(self.path, self.question), [], False
         for record in self.table or ():
             text, label = receipt.text_key(record, known.text), record.cells.get(known.label)
             if is_blank(label) or receipt.label_mark(text, label, typed=False) in marks:
@@ -138,14 +178,17 @@ class OldOutput:
         if label_column and find_column(table, label_column):
             return self.names_guesses(label_column)
         names = list(table.columns)
-        appended = [n for n in names[names.index(self._label) :] if not _is_handfuls(n)]
-        return not any(table.columns[name].kinds for name in [*_named_as_labels(table), *appended])
+        named_or_appended = [*_named_as_labels(table), *dropwhile(self._label.__ne__, names)]
+        ours = (
+            self._is_handfuls(name) or not table.columns[name].kinds for name in named_or_appended
+        )
+        return all(ours)
 
     def examples(self, columns: Columns, classes: Sequence[Label], listener: Listener) -> Examples:
         """The rows that have a person's label."""
         table = self.table
         assert table is not None
-        source = self.receipt.source if self.receipt else SOURCE
+        source = self.receipt.source if self.receipt else self.question.column(SOURCE)
         typed = {correction.record.number for correction in self.corrections}
         records = [r for r in table if r.number in typed or r.cells.get(source or "") == PERSON]
         records = [r for r in records if not is_blank(r.cells.get(self._label))]
@@ -176,7 +219,7 @@ class OldOutput:
             labels = (label_sets.parse(cell) or []) if several else [cell]
         except HandfulError as error:
             raise HandfulError(f"{self.place(record)}: {error}") from None
-        known = {label_key(label): label for label in classes}
+        known = by_spelling(classes)
         return [known.get(label_key(label), label) for label in labels]
 
     def place(self, record: Record) -> str:
@@ -184,16 +227,18 @@ class OldOutput:
 
     @property
     def _label(self) -> str:
-        return self.receipt.label if self.receipt else PREDICTED
+        return self.receipt.label if self.receipt else self.question.column(PREDICTED)
+
+    def _is_handfuls(self, name: str) -> bool:
+        if is_never_label(name) or name.startswith(ANSWERED_BY):
+            return True
+        shadowed = self.receipt and name != self._label and name == self.question.name
+        return not shadowed and any(question.owns(name) for question in self.questions)
 
 
 def _named_as_labels(table: Table) -> list[str]:
     names = (name for name in table.columns if not is_never_label(name))
     return [name for name in names if any(is_one_of(word, LABEL_NAMES) for word in words(name))]
-
-
-def _is_handfuls(name: str) -> bool:
-    return is_never_label(name) or name.startswith("answered_by")
 
 
 def _repeats(table: Table, name: str) -> bool:

@@ -16,6 +16,7 @@ class FileStyle:
 @dataclass(frozen=True)
 class OutputOptions:
     style: FileStyle = FileStyle()
+    name: str | None = None  # of the question. It names the new columns and the side files.
     probabilities: bool = False  # add a column for each class
     min_confidence: float = 0.0  # leave rows under it unlabelled
     review: int | None = None  # also write this many rows for a person to label

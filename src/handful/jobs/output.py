@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from handful.core.errors import counted, listing
 from handful.core.labels import Answer, Labels
 from handful.core.listener import Listener
 from handful.jobs.job import Job, Result
-from handful.jobs.label_cells import DECIMALS, LabelCells
+from handful.jobs.label_cells import DECIMALS, LabelCells, ParentCells
 from handful.jobs.labeller import STUDENT, TEACHER
 from handful.jobs.options import FileStyle, OutputOptions
+from handful.jobs.other_questions import OtherQuestions
 from handful.jobs.own_labels import OwnLabel, OwnLabels
 from handful.jobs.workspace import is_stream
 from handful.tables import FORMATS, Column, Record, Table, output_format
@@ -20,7 +22,19 @@ from handful.tables.examples import Label
 from handful.tables.formats import Writer, writer_for
 from handful.tables.formulas import DELIMITED, guarded
 from handful.tables.label_sets import NONE
-from handful.tables.names import CONFIDENCE, DISSENT, MODEL, PERSON, PREDICTED, SOURCE, unused
+from handful.tables.names import (
+    ANSWERED_BY,
+    CONFIDENCE,
+    DISSENT,
+    MODEL,
+    PARENT,
+    PARENT_CONFIDENCE,
+    PERSON,
+    PREDICTED,
+    SOURCE,
+    unused,
+)
+from handful.tables.questions import Question
 
 NewCells = Iterable[tuple[Record, Sequence[Any]]]  # each record, and its values of the new columns
 
@@ -101,6 +115,7 @@ class Tally:
     truncated: Places = field(default_factory=Places)
     own: int = 0  # rows that kept a person's label
     doubted: Places = field(default_factory=Places)  # those where the model disagrees
+    dissent_column: str = DISSENT
 
     def report(self, table: Table, target: str, listener: Listener) -> None:
         if self.truncated.count:
@@ -121,7 +136,8 @@ class Tally:
             listener.say(f"Kept your own label in {counted(self.own)}.")
         if self.doubted.count:
             where = self.doubted.describe(table)
-            listener.say(f"The model disagrees with you in {where}. See the column {DISSENT!r}.")
+            see = f"See the column {self.dissent_column!r}."
+            listener.say(f"The model disagrees with you in {where}. {see}")
         if self.unsure:
             listener.say(f"Left {counted(self.unsure)} unlabelled, being under --min-confidence.")
 
@@ -132,6 +148,7 @@ class Output:
     Args:
         own: The labels that a person gave, if any row has one.
         see: Is shown each result with its new cells.
+        others: Columns of the old output, which go before the new ones.
 
     Attributes:
         added: For the usual name of each new column, one that the input has not taken.
@@ -145,6 +162,7 @@ class Output:
         options: OutputOptions = OutputOptions(),
         own: OwnLabels | None = None,
         see: Callable[[Result, Sequence[Any]], None] = lambda *_: None,
+        others: OtherQuestions | None = None,
     ) -> None:
         self._table, self._fields, self._says_who = job.table, job.fields, job.labeller.says_who
         self._destination, self._own, self._see = destination, own, see
@@ -153,31 +171,38 @@ class Output:
         # With several labels, one confidence cannot say which of them is in doubt.
         self._probabilities = options.probabilities or labels.kind == "multi"
         added = [(PREDICTED, self._cells.column), (CONFIDENCE, Column({float}))]
-        added += [("answered_by", Column({str}))] if self._says_who else []
+        self._parents = ParentCells.of(self._cells)
+        if self._parents:
+            added += [(PARENT, self._parents.column), (PARENT_CONFIDENCE, Column({float}))]
+        added += [(ANSWERED_BY, Column({str}))] if self._says_who else []
         added += [(f"p_{c}", Column({float})) for c in labels.classes if self._probabilities]
         added += [(SOURCE, Column({str})), (DISSENT, self._cells.column)] if own else []
         self.added: dict[str, str] = {}
-        self._columns: dict[str, Column] = {}
+        self._others, self._question = others, Question.named(options.name)
+        self._columns: dict[str, Column] = dict(others.columns) if others else {}
         for name, column in added:
-            self.added[name] = unused(name, self._table.columns | self._columns)
+            self.added[name] = unused(
+                self._question.column(name), self._table.columns | self._columns
+            )
             self._columns[self.added[name]] = column
 
     def warn_of_taken_names(self, listener: Listener) -> None:
         for usual, name in self.added.items():
-            if name != usual:
+            if name != (wanted := self._question.column(usual)):
                 table = self._table.name
-                listener.warn(f"{table} has a column {usual!r}, so the new one is {name!r}.")
+                listener.warn(f"{table} has a column {wanted!r}, so the new one is {name!r}.")
 
     def write(self, path: Path, results: Iterable[Result]) -> Tally:
-        tally = Tally()
+        tally = Tally(dissent_column=self.added.get(DISSENT, DISSENT))
         self._destination.write(path, self._columns, self._rows(results, tally))
         return tally
 
     def _rows(self, results: Iterable[Result], tally: Tally) -> NewCells:
+        kept = self._others.cells() if self._others else repeat([])
         for result in results:
             cells = self._new_cells(result, tally)
             self._see(result, cells)
-            yield result.record, cells
+            yield result.record, [*next(kept), *cells]
 
     def _new_cells(self, result: Result, tally: Tally) -> list[Any]:
         record, row, answer = result
@@ -208,7 +233,9 @@ class Output:
             tally.unsure += 1
         shares = [round(p, DECIMALS) for p in answer.probabilities] if self._probabilities else []
         who = [STUDENT if answer.by_student else TEACHER] if self._says_who else []
-        return [label, confidence, *who, *shares]
+        least = self._min_confidence
+        parent = self._parents.cells(answer.probabilities, least) if self._parents else []
+        return [label, confidence, *parent, *who, *shares]
 
     def _dissent(self, own: OwnLabel, answer: Answer) -> Any:
         """The model's label if it differs, from cross-validation where available."""

@@ -1,9 +1,11 @@
 """A hidden file beside an output that says what handful wrote there, so that edits can be found.
 
 It is a line of JSON, and then two marks of 8 bytes for each row. A mark is a hash, so the receipt
-holds no text, and a row is found by it wherever a sort has put the row.
+holds no text, and a row is found by it wherever a sort has put the row. Each question of an
+output has a receipt of its own.
 """
 
+import glob
 import hashlib
 import json
 from collections.abc import Sequence
@@ -17,6 +19,7 @@ from handful.core.rows import folded
 from handful.tables import Record
 from handful.tables.cells import as_text
 from handful.tables.formulas import unguarded
+from handful.tables.questions import UNNAMED, Question
 from handful.tables.spellings import label_key
 
 VERSION = 1
@@ -32,23 +35,28 @@ class Receipt(NamedTuple):
     source: str | None
     corrections: int  # how many texts have a label that a person typed into an earlier output
     version: int = VERSION
+    question: str | None = None
 
     def line(self) -> bytes:
         return json.dumps(self._asdict()).encode() + b"\n"
 
 
-def path_of(output: Path) -> Path:
+def path_of(output: Path, question: Question = UNNAMED) -> Path:
     output = output.resolve()
-    return output.with_name(f".{output.name}.handful")
+    mark = f".{_mark(question.name).hex()}" if question.name else ""
+    return output.with_name(f".{output.name}{mark}.handful")
 
 
-def read(output: Path) -> Receipt | None:
-    """None if there is none, or none that this version can read."""
-    with suppress(OSError, ValueError, TypeError), path_of(output).open("rb") as stream:
-        receipt = Receipt(**json.loads(stream.readline()))
-        size = path_of(output).stat().st_size - stream.tell()
-        return receipt if receipt.version == VERSION and size % 16 == 0 else None
-    return None
+def read_all(output: Path) -> dict[Question, Receipt]:
+    """Those that this version can read."""
+    first, found = path_of(output), {}
+    for path in [first, *sorted(first.parent.glob(f"{glob.escape(first.stem)}.*.handful"))]:
+        with suppress(OSError, ValueError, TypeError), path.open("rb") as stream:
+            receipt = Receipt(**json.loads(stream.readline()))
+            question, size = Question(receipt.question), path.stat().st_size - stream.tell()
+            if receipt.version == VERSION and size % 16 == 0 and path == path_of(output, question):
+                found[question] = receipt
+    return found
 
 
 def digest_of(path: Path) -> str:
@@ -59,8 +67,8 @@ def digest_of(path: Path) -> str:
 class Marks:
     """The marks of an output's receipt."""
 
-    def __init__(self, output: Path) -> None:
-        content = path_of(output).read_bytes().partition(b"\n")[2]
+    def __init__(self, output: Path, question: Question) -> None:
+        content = path_of(output, question).read_bytes().partition(b"\n")[2]
         self._sorted = np.sort(np.frombuffer(content, dtype="<i8"))
 
     def __contains__(self, mark: bytes) -> bool:

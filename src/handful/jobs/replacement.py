@@ -14,10 +14,12 @@ from handful.core.errors import HandfulError, counted, listing
 from handful.core.listener import Listener
 from handful.core.rows import Row, duplicate_key
 from handful.jobs import receipt
-from handful.jobs.job import Result
+from handful.jobs.job import InputRows, Result
 from handful.jobs.old_output import OldOutput
+from handful.jobs.other_questions import OtherQuestions
 from handful.jobs.output import Destination
 from handful.jobs.own_labels import OwnLabels
+from handful.jobs.sources import Columns
 from handful.jobs.workspace import Workspace, free_path, is_stream, most_private
 from handful.tables import Examples, Fields
 from handful.tables.names import CONFIDENCE, PREDICTED, SOURCE
@@ -42,20 +44,21 @@ class Replacement:
     def __init__(
         self,
         target: Path | None,
-        fields: Fields,
+        rows: InputRows,
         classes: Sequence[Label],
-        several: bool,
+        columns: Columns,
         workspace: Workspace,
         listener: Listener,
     ) -> None:
         """Raises if a correction is no class, or if two differ about one text."""
         self._target, self._workspace, self._listener = target, workspace, listener
-        self._old = OldOutput(target)
+        self._old, fields = OldOutput(target, columns.question), rows.fields
+        self.others = OtherQuestions(self._old, columns.question, rows.table, fields)
         self._digest = self._old.digest  # of the file that the corrections come from
         self._placed: set[tuple[str, ...]] = set()  # the corrections that the new output has
         self._textless = 0  # corrections of texts that this job does not read
         self._text = list(fields.columns.values())
-        self._typed = self._corrections(Fields(fields.columns), classes, several)
+        self._typed = self._corrections(Fields(fields.columns), classes, columns.several_labels)
 
     def _corrections(
         self, fields: Fields, classes: Sequence[Label], several: bool
@@ -122,30 +125,43 @@ class Replacement:
             sheet = destination.table.source.sheet if destination.workbook_suffix else None
             names = added[PREDICTED], added[CONFIDENCE], added.get(SOURCE)
             written = receipt.Receipt(digest, format, sheet, self._text, *names, len(self._placed))
-            with self._workspace.drafting(receipt.path_of(target)) as draft, draft.open("wb") as to:
-                to.write(written.line())
-                self._marks.seek(0)
-                shutil.copyfileobj(self._marks, to)
+            self._write_receipt(target, written._replace(question=self._old.question.name))
         if self._placed:
             self._listener.say(f"Kept {counted(len(self._placed), 'label')} typed into {target}.")
+
+    def _write_receipt(self, target: Path, written: receipt.Receipt) -> None:
+        path = receipt.path_of(target, self._old.question)
+        with self._workspace.drafting(path) as draft, draft.open("wb") as to:
+            to.write(written.line())
+            self._marks.seek(0)
+            shutil.copyfileobj(self._marks, to)
+        for question in self._old.receipts.keys() - {self._old.question, *self.others.kept}:
+            receipt.path_of(target, question).unlink(missing_ok=True)
+        if kept := [repr(question.column(PREDICTED)) for question in self.others.kept]:
+            self._listener.say(f"Kept the answers to {listing(kept)} that {target} had.")
 
     def _keep_old(self, target: Path, new_digest: str) -> None:
         now = OldOutput(target)
         if not now.exists or now.digest == new_digest:
             return
         left_out = len(self._typed) - len(self._placed) + self._textless
-        if now.is_unedited and not left_out:
+        if now.is_unedited and not (left_out or self.others.lost):
             return
         like = most_private([target.stat(), self._workspace.source])
         copy = free_path(target.with_stem(f"{target.stem}.previous"))
-        for old, new in (target, copy), (receipt.path_of(target), receipt.path_of(copy)):
-            if old == target or now.receipt:
-                with atomic.writing(new, like=like) as draft:
-                    shutil.copyfile(old, draft)
+        receipts = [(receipt.path_of(target, q), receipt.path_of(copy, q)) for q in now.receipts]
+        for old, new in (target, copy), *receipts:
+            with atomic.writing(new, like=like) as draft:
+                shutil.copyfile(old, draft)
         kept = f"The old file is kept as {copy}."
         if now.digest != self._digest:
             self._listener.warn(f"{target} was edited during the run, which is not used. {kept}")
-        elif not (now.receipt and self._old.is_output) or self._old.has_unknown_rows:
+        elif others := [repr(question.column(PREDICTED)) for question in self.others.lost]:
+            self._listener.warn(
+                f"the rows of {target} are not the input's, so its answers to {listing(others)} "
+                f"are left out. {kept} To have them all in one file, give that as the input."
+            )
+        elif not (now.receipts and self._old.is_output) or self._old.has_unknown_rows:
             self._listener.warn(f"cannot tell whether labels were typed into {target}. {kept}")
         elif left_out:
             lost = counted(left_out, "label")

@@ -16,6 +16,7 @@ from handful.tables import FORMATS, Column, Layout, open_table, output_format
 from handful.tables.cells import as_text
 from handful.tables.formats import Writer
 from handful.tables.formulas import DELIMITED, guarded, unguarded
+from handful.tables.questions import Question
 
 EDITABLE = ("tsv", "jsonl", "xlsx")  # any other output gets CSV
 
@@ -35,6 +36,7 @@ class SideFile(NamedTuple):
         named: PathLike | None,
         output: Path | None,
         like: Destination,
+        question: Question,
     ) -> "SideFile | None":
         """The named file, or else one beside the output, such as out.review.csv.
 
@@ -47,9 +49,9 @@ class SideFile(NamedTuple):
             path = file_name(named, flag)
             format = output_format(path, None, like.format)
         elif output is None or is_stream(output):
-            path = Path(f"{kind}.{format}")
+            path = Path(f"{question.infix}.{kind}.{format}".removeprefix("."))
         else:
-            path = output.with_suffix(f".{kind}.{format}")
+            path = output.with_suffix(f"{question.infix}.{kind}.{format}")
         FORMATS[format].check(like.table.columns, min(rows, like.table.count))
         check_writable(path, flag)
         same_dialect = format == like.format and format in ("csv", "tsv")

@@ -21,6 +21,7 @@ from handful.tables import (
 )
 from handful.tables.columns import require_somewhere
 from handful.tables.label_columns import find_label_columns, form_columns
+from handful.tables.questions import UNNAMED, Question
 from handful.tables.spellings import Label
 from handful.tables.verdicts import NO_VERDICT, find_verdicts
 
@@ -35,6 +36,7 @@ class Columns:
     several_labels: bool = False  # whether a row may have any number
     more_labels: tuple[str, ...] = ()  # other columns that hold some of them
     verdict: str | None = None  # the column that says whether a row's label holds
+    question: Question = UNNAMED  # whose labels to take from an output that has several
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -105,10 +107,11 @@ def _labelled(
 ) -> LabelledTable:
     not_labels = [*columns.text, *columns.fields, *filter(None, [columns.verdict])]
     labels = find_label_columns(table, columns.labels, not_labels, classes, columns.several_labels)
-    no_text = [*labels.names, *form_columns(table)]
+    parent = [labels.parent] if labels.parent else []
+    no_text = [*parent, *labels.names, *form_columns(table)]
     fields = find_fields(table, columns.fields, columns.text, *no_text)
     used = [*fields.columns.values(), *no_text]
-    where = listing([repr(labels.classes.get(name, name)) for name in labels.names])
+    where = listing([repr(labels.classes.get(name, name)) for name in (*parent, *labels.names)])
     listener.say(f"{table.name}: {_found(table, fields)}, labels in {where}.")
     verdicts = find_verdicts(table, columns.verdict, labels.names[0], used)
     return LabelledTable(table, fields, labels, verdicts)

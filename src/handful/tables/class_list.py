@@ -3,11 +3,10 @@
 import json
 import os
 import re
-from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate, dropwhile, islice, pairwise, permutations
+from itertools import dropwhile, islice, pairwise
 from typing import Any, NamedTuple, Self
 
 from handful.core.classes import MAX_CLASSES
@@ -16,6 +15,7 @@ from handful.tables import delimited, grid
 from handful.tables.cells import as_text, is_number, is_sentence, most, well_formed
 from handful.tables.formats import input_format
 from handful.tables.grid import Line
+from handful.tables.levels import LEVEL_HEADINGS, level_headings, nested_names
 from handful.tables.model import File, Layout
 from handful.tables.names import LABEL_NAMES, is_never_label, is_one_of, plain, words
 from handful.tables.pasted import BULLET, parse_classes, split_class, split_classes
@@ -33,6 +33,7 @@ DESCRIPTION_HEADINGS = frozenset({
 CODE_HEADINGS = ("code", "id", "value", "number", "no", "nr")  # the first that a file has wins
 TITLE_WORDS = NAME_HEADINGS | {"codebook", "codeframe", "code", "coding", "list", "taxonomy"}
 TITLE_LINES = 3
+_HEADINGS = (*NAME_HEADINGS, *DESCRIPTION_HEADINGS, *LEVEL_HEADINGS)
 MAX_BYTES = 2**20  # of a JSON object that maps names to descriptions
 
 _KEYED_FORMATS = ("json", "jsonl", "parquet")  # their columns always have names
@@ -63,7 +64,7 @@ class ClassList(NamedTuple):
 
 def read_class_list(path: str | os.PathLike[str], layout: Layout = Layout()) -> ClassList:
     """From a table's columns, from lines of text, or from one JSON object."""
-    file = open_file(path, replace(layout, expected=(*NAME_HEADINGS, *DESCRIPTION_HEADINGS)))
+    file = open_file(path, replace(layout, expected=_HEADINGS))
     format = input_format(file)
     if format in _KEYED_FORMATS and (mapping := _json_object(file)):
         return ClassList([(_clean(name), _clean(text)) for name, text in mapping.items()], [])
@@ -134,6 +135,8 @@ def _header(lines: Sequence[Line], file: File) -> Line | None:
         set_apart = i == 0 or lines[i - 1].number < line.number - 1
         if sum(map(_is_heading, line.cells)) >= (1 if set_apart else 2):
             return line
+        if level_headings(line.cells):
+            return line
         if any(map(_is_heading, line.cells)) and {*map(plain, line.cells)} & {*CODE_HEADINGS}:
             return line
     first = {*map(plain, lines[0].cells)} if lines else set()
@@ -195,18 +198,24 @@ def _classes(file: File, headings: Sequence[str], rows: Sequence[Line]) -> list[
     headed = {i: headings[i] if i < len(headings) else "" for i in columns} if headings else {}
     if headings and max(columns) >= len(headings):  # a description's commas made more columns
         raise _unclear(file)
-    code = _code_column(headed, columns)
+    levels = level_headings(headed.values())
+    code = _code_column({i: "" if h in (levels or ()) else h for i, h in headed.items()}, columns)
     named = columns if headed or code is None else {i: columns[i] for i in columns if i != code}
     parent = _parent_column(headed, named)
+    if levels:  # the child's column has the names
+        headed = {i: "name" if heading == levels[1] else heading for i, heading in headed.items()}
     name, about = _name_and_description(file, headed, {i: named[i] for i in named if i != parent})
     for row, cells in zip(rows, padded, strict=True):
         if not cells[name] and (parent is None or not cells[parent]):
             raise file.error("a class has no name. Name it, or remove it.", f"row {row.number}")
-    names = columns[name] if parent is None else _subclasses(columns[parent], columns[name])
-    classes = split_classes(names) if about is None else zip(names, columns[about], strict=True)
-    if code is None or code == name:
-        return list(classes)
-    return [(CodedName(n, c), text) for (n, text), c in zip(classes, columns[code], strict=True)]
+    names = list(columns[name])
+    classes = split_classes(names) if about is None else [*zip(names, columns[about], strict=True)]
+    codes = [""] * len(rows) if code in (None, name) else columns[code or 0]
+    whole: Sequence[str | None] = [own for own, _ in classes]
+    if parent is not None:
+        whole = nested_names(columns[parent], [own for own, _ in classes], fill=parent < name)
+    found = zip(whole, codes, (text for _, text in classes), strict=True)
+    return [(CodedName(n, c) if c else n, text) for n, c, text in found if n is not None]
 
 
 def _code_column(headings: Mapping[int, str], columns: Columns) -> int | None:
@@ -227,9 +236,8 @@ def _parent_column(headings: Mapping[int, str], columns: Columns) -> int | None:
         if not all(map(is_number, filter(None, cells)))
         and not {*words(headings.get(i, ""))} & {*DESCRIPTION_HEADINGS, *CODE_HEADINGS}
     ]
-    for parent, child in permutations(usable, 2) if headings else ():
-        if plain(headings[child]) == "sub" + plain(headings[parent]):
-            return parent
+    if levels := level_headings(headings.values()):
+        return next(i for i, heading in headings.items() if heading == levels[0])
     for left, right in pairwise(usable):
         parents, children = columns[left], columns[right]
         grouped = len({*parents}) < len(parents) or not all(parents)
@@ -237,16 +245,6 @@ def _parent_column(headings: Mapping[int, str], columns: Columns) -> int | None:
         if grouped and finer and not most(children, is_sentence):
             return left
     return None
-
-
-def _subclasses(parents: Sequence[str], children: Sequence[str]) -> list[str]:
-    """A name that several categories share, such as "Other", gets its category before it."""
-    uses = Counter(map(plain, children))
-    filled: Iterable[str] = accumulate(parents, lambda above, parent: parent or above)
-    return [
-        f"{parent} > {child}" if child and uses[plain(child)] > 1 else child or parent
-        for parent, child in zip(filled, children, strict=True)
-    ]
 
 
 def _name_and_description(

@@ -22,6 +22,7 @@ from handful.tables.label_columns import (
     form_columns,
     marked,
 )
+from handful.tables.levels import nested_name
 from handful.tables.model import MAX_EXAMPLES, Record, Table
 from handful.tables.nested import holds_object, one_for_each_item
 from handful.tables.spellings import Label, label_key, likely_typos, merge_spellings
@@ -138,12 +139,15 @@ def _labels(
     part: LabelledTable, record: Record, stated: Set[str], several: bool
 ) -> list[Label] | str:
     """The record's labels, or else the reason to skip it."""
-    labels = marked(record, *part.labels) if part.labels.classes else None
+    labels = marked(record, *part.labels[:2]) if part.labels.classes else None
     for cell in () if part.labels.classes else map(record.cells.get, part.labels.names):
         if isinstance(cell, str) and _SPREADSHEET_ERROR.fullmatch(cell):
             return "with an error such as #N/A for a label"
         if (found := _read(part, cell, stated, several)) is not None:
             labels = [*(labels or ()), *found]
+    if part.labels.parent and not is_blank(parent := record.cells.get(part.labels.parent)):
+        children = [str(_label(child)).strip() for child in labels or [""]]
+        labels = [nested_name(str(_label(parent)).strip(), child) for child in children]
     if labels is None or not (labels or several) or (labels == [-1] and part.class_names):
         return "with no label"
     for verdict in part.verdicts:

@@ -6,9 +6,11 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from handful.core.errors import HandfulError, listing
+from handful.core.levels import Levels
 from handful.core.rows import LABEL
 from handful.tables.cells import as_mark, as_text, is_blank
 from handful.tables.columns import find_column, find_label, first_values, named_as_labels
+from handful.tables.levels import level_headings
 from handful.tables.model import Record, Table
 from handful.tables.names import (
     CONFIDENCE,
@@ -30,6 +32,7 @@ _CODER_NAMES |= {"worker", "completedby", "labelledby", "labeledby", "annotatedb
 class LabelColumns(NamedTuple):
     names: tuple[str, ...]
     classes: Mapping[str, str] = {}  # the class of each, if they hold marks in place of labels
+    parent: str | None = None  # the column of each label's parent, with two levels
 
 
 def find_label_columns(
@@ -42,9 +45,14 @@ def find_label_columns(
     """The `named` columns that the table has, or else a guess among those that are not `taken`."""
     series = _series(table, taken)
     if columns := [column for name in named if (column := find_column(table, name))]:
-        return _named(table, columns, series) if several else _as_they_are(table, columns[:1])
+        if several:
+            return _named(table, columns, series)
+        return _two_levels(table, *columns) if len(columns) > 1 else _as_they_are(table, columns)
     if form_columns(table) and LABEL in table.columns and (coders_columns(table) or not several):
         return LabelColumns((LABEL,))
+    may_nest = not several and (not classes or Levels(classes).nested)
+    if may_nest and (levels := level_headings(n for n in first_values(table) if n not in taken)):
+        return LabelColumns((find_label(table, levels[1]),), parent=find_label(table, levels[0]))
     if several and (marks := _columns_of_marks(table, classes, taken)):
         return LabelColumns(tuple(marks), marks)
     if set(named_as_labels(table)) - set(series):
@@ -117,6 +125,17 @@ def _named(table: Table, named: list[str], series: list[str]) -> LabelColumns:
     if len(found.names) > 1 and all(name in marks for name in found.names):
         return found._replace(classes={name: marks[name] for name in found.names})
     return found
+
+
+def _two_levels(table: Table, *columns: str) -> LabelColumns:
+    """The columns that a user named, if they can be a parent's and a child's."""
+    parent, child = level_headings(columns) or columns[:2]
+    if len(columns) > 2 or (_share_labels(table, [*columns]) and not level_headings(columns)):
+        raise HandfulError(
+            "--label-column is repeated. Give it once, or once for each of two levels, or pass "
+            "--multi-label if a row may have several labels."
+        )
+    return LabelColumns((find_label(table, child),), parent=find_label(table, parent))
 
 
 def _as_they_are(table: Table, columns: Sequence[str]) -> LabelColumns:

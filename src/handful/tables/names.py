@@ -21,6 +21,8 @@ HEADER_WORDS = TEXT_NAMES | LABEL_NAMES | {
 
 PREDICTED = "predicted_label"
 CONFIDENCE = "confidence"
+PARENT, PARENT_CONFIDENCE = "predicted_parent", "parent_confidence"  # with two levels
+ANSWERED_BY = "answered_by"  # whether a student gave a row its label, or its teacher
 SOURCE = "label_source"  # who gave a row its label
 PERSON, MODEL = "person", "model"  # the values of that column
 DISSENT = "model_prefers"  # the model's label, where it differs from a person's

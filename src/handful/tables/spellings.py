@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from handful.core.classes import MAX_CLASSES
 from handful.core.errors import HandfulWarning, listing
+from handful.core.levels import join_name, split_name
 
 Label = str | int | bool
 
@@ -23,13 +24,20 @@ def merge_spellings(labels: list[Label], classes: Sequence[Label]) -> list[Label
     chosen = {key: _best_spelling(counts) for key, counts in spellings.items()}
     if len(set(map(type, chosen.values()))) > 1:  # classes must be sortable
         chosen = {key: str(label) for key, label in chosen.items()}
-    chosen |= {label_key(label): label for label in classes}
+    chosen |= by_spelling(classes)
     for key, counts in spellings.items():
         if len(written := dict.fromkeys(map(str, counts))) > 1:
             variants = listing([repr(spelling) for spelling in written])
             message = f"The labels {variants} are taken as one class, {chosen[key]!r}."
             warnings.warn(message, HandfulWarning, stacklevel=3)
     return [chosen[label_key(label)] for label in labels]
+
+
+def by_spelling(classes: Sequence[Label]) -> dict[str, Label]:
+    """Each class by its `label_key`, and by its child's alone if no other class has that child."""
+    children = [(label_key(child), c) for c in classes if (child := split_name(c)[1])]
+    uses = Counter(key for key, _ in children)
+    return {key: c for key, c in children if uses[key] == 1} | {label_key(c): c for c in classes}
 
 
 def _best_spelling(counts: Counter[Label]) -> Label:
@@ -47,7 +55,7 @@ def label_key(label: Label) -> str:
     text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
     if whole := _WHOLE_FLOAT.fullmatch(text):
         return whole[1]
-    return text.removesuffix(".") or text
+    return join_name(*split_name(text.removesuffix("."))) or text
 
 
 def likely_typos(labels: Sequence[Label]) -> Iterator[tuple[Label, Label]]:
