@@ -135,7 +135,8 @@ def test_rows_that_keep_the_users_label_count_in_shares_and_not_in_accuracy(by_d
 
 def test_an_audit_that_became_examples_gives_no_interval(by_default):
     audit = by_default("first.csv", "--examples=examples.csv")[:20]
-    audit.assign(label=["pay", "ship"] * 10).to_csv("done.csv", index=False)
+    labels = [("pay", "ship")[len(text) % 2] for text in audit.Message]  # repeats must agree
+    audit.assign(label=labels).to_csv("done.csv", index=False)
     by_default("out.csv", "--examples=done.csv")
     shares = estimate_shares("out.csv", "done.csv")
     assert shares.shares["pay"].low is None
