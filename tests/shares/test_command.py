@@ -121,7 +121,8 @@ def test_each_column_of_by_gets_its_own_groups():
     assert both["also_by"] == {"segment": segment["groups"]}
     text = shares("out.csv", "--audit", "audit.csv", *flags, "--report", "page.html").stdout
     assert "billing, by month:" in text and "billing, by segment:" in text
-    assert html.parse("page.html").xpath("//h2/text()") == ["By month", "By segment"]
+    headings = html.parse("page.html").xpath("//h2/text()")
+    assert headings[1:4] == ["By month", "By segment", "By month and segment"]
 
 
 def test_a_sorted_output_and_loose_spelling_change_nothing():

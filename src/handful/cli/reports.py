@@ -12,22 +12,30 @@ from handful.cli.values import NEW_FILE
 from handful.core.errors import HandfulError
 from handful.jobs.paths import check_paths
 from handful.jobs.workspace import open_workspace
+from handful.shares.report import check_replaceable
 
 json_option = Heading.OUTPUT.option(
     "--json", "as_json", is_flag=True, help="Print JSON in place of tables."
 )
 
 
-def report_option(help: str) -> Callable[..., Any]:
-    return Heading.EVERYDAY.option("--report", type=NEW_FILE, metavar="FILE.html", help=help)
+def report_option(help: str, metavar: str = "FILE.html") -> Callable[..., Any]:
+    return Heading.EVERYDAY.option("--report", type=NEW_FILE, metavar=metavar, help=help)
 
 
-def check_report(report: str | None, sources: Sequence[Path]) -> Path | None:
-    """The page's path, if one was asked for. Also refuses a closed stdout with no page."""
-    check_paths(sources, report, "--report")
+def check_report(
+    report: str | None, sources: Sequence[Path], may_be_workbook: bool = False
+) -> Path | None:
+    """The report's path, if one was asked for. Also refuses a closed stdout with no report."""
     page = None if report is None else Path(report)
-    if page and page.suffix.lower() not in (".html", ".htm"):
-        raise HandfulError(f"The report is a web page, so end its name in .html, not {page}.")
+    is_workbook = may_be_workbook and page is not None and page.suffix.lower() == ".xlsx"
+    check_paths(sources, report, "--report", guards_labels=not is_workbook)
+    if page and is_workbook:
+        check_replaceable(page)
+    elif page and page.suffix.lower() not in (".html", ".htm"):
+        kinds = "a workbook or a web page" if may_be_workbook else "a web page"
+        ends = ".html or .xlsx" if may_be_workbook else ".html"
+        raise HandfulError(f"The report is {kinds}, so end its name in {ends}, not {page}.")
     if sys.stdout is None and page is None:
         raise HandfulError("Standard output is closed. Open it, or name a file with --report.")
     return page

@@ -39,7 +39,8 @@ def aligned(grid: Grid) -> str:
     grid = [list(map(printable, row)) for row in grid]
     first, *widths = (max(map(len, column)) for column in zip(*grid, strict=True))
     return "\n".join(
-        "   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in grid
+        "   ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+        for name, *cells in grid
     )
 
 

@@ -13,9 +13,9 @@ from handful.core.listener import Listener
 from handful.core.non_answers import says_nothing
 from handful.core.rows import Row
 from handful.jobs.labeller import Answers, Chunk, Labeller, answer_here
-from handful.jobs.receipt import digest_of
 from handful.jobs.workspace import Workspace
 from handful.tables import Fields, Record, Table
+from handful.tables.receipt import digest_of
 
 CHUNK_ROWS = 128  # enough to fill the engine's packs, and at most half a minute's work to lose
 UNCHANGED = 0.8  # the share of an input that must stay, for an edit to count as small

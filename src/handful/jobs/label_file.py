@@ -4,12 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from handful.core.listener import QUIET, Listener
 from handful.core.rows import folded, text_of
+from handful.core.version import __version__
 from handful.jobs.advice import advising
 from handful.jobs.audit import Audit
 from handful.jobs.choice import Choice, check_choice, choose
@@ -26,7 +27,9 @@ from handful.jobs.side_files import SideFile
 from handful.jobs.sources import Columns, read_table, text_fields
 from handful.jobs.workspace import open_workspace
 from handful.tables import Examples, Layout, Table
+from handful.tables.cells import as_text
 from handful.tables.questions import Question
+from handful.tables.receipt import Labelling
 
 if TYPE_CHECKING:
     from handful.estimator import Classifier
@@ -116,7 +119,7 @@ def label_file(
             seed = labeller.fingerprint
             audit = Audit(options.audit or 0, table, job.fields, seed, own, audit_file)
             results = audit.watch(results)
-        with old.drafting(destination, new.added) as draft:
+        with old.drafting(destination, new.added, _labelling(fitted, job)) as draft:
             tally = new.write(draft, results)
         tally.report(table, str(target or "standard output"), listener)
         if review_file:
@@ -140,6 +143,23 @@ def _rows(table: Table, choice: Choice, options: OutputOptions, listener: Listen
 def _with_own(fields: AnswerFields, own: OwnLabels) -> AnswerFields:
     """A text that a person has labelled is an answer too."""
     return replace(fields, stands=lambda row: fields.stands(row) or own.has(row))
+
+
+def _labelling(classifier: "Classifier", job: Job) -> Labelling:
+    """A model in a folder goes by the folder's name alone, as a report is sent to others."""
+    labels, saved = classifier.labels_, classifier.saved()
+    names = list(map(as_text, labels.classes))
+    models = filter(None, [saved.model.name, *saved.encoders])
+    return Labelling(
+        dict(zip_longest(names, labels.descriptions, fillvalue="")),
+        labels.kind,
+        None if labels.other is None else names[labels.other],
+        list(job.fields.columns.values()),
+        [Path(name).name if Path(name).is_absolute() else name for name in models],
+        job.labeller.says_who,
+        len(classifier.examples_),
+        __version__,
+    )
 
 
 def _answer(job: Job, plan: Plan, runner: Dispatch, chunk_rows: int, listener: Listener) -> None:

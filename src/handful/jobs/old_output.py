@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 
 from handful.core.errors import HandfulError, counted, listing
 from handful.core.listener import Listener
-from handful.jobs import receipt
-from handful.jobs.receipt import Receipt
 from handful.jobs.sources import Columns
 from handful.tables import (
     Examples,
@@ -20,6 +18,7 @@ from handful.tables import (
     find_fields,
     label_sets,
     open_table,
+    receipt,
 )
 from handful.tables.cells import as_text, is_blank, is_sentence, most
 from handful.tables.columns import find_column, first_values
@@ -36,6 +35,7 @@ from handful.tables.names import (
     words,
 )
 from handful.tables.questions import Question, questions_in
+from handful.tables.receipt import Receipt
 from handful.tables.spellings import Label, by_spelling, label_key
 
 GENERATED = "generated"  # the column that `handful generate` adds

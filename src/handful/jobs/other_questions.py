@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import repeat
 from typing import Any
 
-from handful.jobs import receipt
 from handful.jobs.old_output import OldOutput
-from handful.tables import Column, Fields, Table
+from handful.tables import Column, Fields, Table, receipt
 from handful.tables.cells import is_blank
 from handful.tables.questions import Question
 

@@ -15,9 +15,14 @@ from handful.jobs.workspace import SUFFIX
 PathLike = str | os.PathLike[str]
 
 
-def check_paths(sources: Sequence[Path], target: PathLike | None = None, flag: str = "-o") -> None:
+def check_paths(
+    sources: Sequence[Path],
+    target: PathLike | None = None,
+    flag: str = "-o",
+    guards_labels: bool = True,
+) -> None:
     """Refuse to read standard input twice, or a `target` that cannot or must not be written."""
-    if path := _checked(sources, target, flag):
+    if (path := _checked(sources, target, flag)) and guards_labels:
         _refuse_labels(path, flag)
 
 

@@ -13,7 +13,6 @@ from handful.core.classes import unknown_label
 from handful.core.errors import HandfulError, counted, listing
 from handful.core.listener import Listener
 from handful.core.rows import Row, duplicate_key
-from handful.jobs import receipt
 from handful.jobs.job import InputRows, Result
 from handful.jobs.old_output import OldOutput
 from handful.jobs.other_questions import OtherQuestions
@@ -21,7 +20,7 @@ from handful.jobs.output import Destination
 from handful.jobs.own_labels import OwnLabels
 from handful.jobs.sources import Columns
 from handful.jobs.workspace import Workspace, free_path, is_stream, most_private
-from handful.tables import Examples, Fields
+from handful.tables import Examples, Fields, receipt
 from handful.tables.names import CONFIDENCE, PREDICTED, SOURCE
 from handful.tables.spellings import Label
 
@@ -111,7 +110,9 @@ class Replacement:
         self._marks.write(receipt.row_mark(text, cells[1]))
 
     @contextmanager
-    def drafting(self, destination: Destination, added: Mapping[str, str]) -> Iterator[Path]:
+    def drafting(
+        self, destination: Destination, added: Mapping[str, str], labelling: receipt.Labelling
+    ) -> Iterator[Path]:
         """As `Workspace.drafting`. `added` has the output's name for each of handful's columns."""
         target = None if is_stream(self._target) else self._target
         with tempfile.TemporaryFile(dir=self._workspace.folder) as self._marks:
@@ -125,7 +126,10 @@ class Replacement:
             sheet = destination.table.source.sheet if destination.workbook_suffix else None
             names = added[PREDICTED], added[CONFIDENCE], added.get(SOURCE)
             written = receipt.Receipt(digest, format, sheet, self._text, *names, len(self._placed))
-            self._write_receipt(target, written._replace(question=self._old.question.name))
+            known = receipt.labellings(destination.table.file.path) | {names[0]: labelling}
+            fields = {column: found._asdict() for column, found in known.items()}
+            written = written._replace(question=self._old.question.name, labellings=fields)
+            self._write_receipt(target, written)
         if self._placed:
             self._listener.say(f"Kept {counted(len(self._placed), 'label')} typed into {target}.")
 

@@ -1,179 +1,167 @@
 """An output of `handful label`, kept as a few numbers a row."""
 
-import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from handful.core.errors import HandfulError
+from handful.core.levels import Levels
 from handful.shares.answers import Answers, guesses_from
 from handful.shares.classes import Classes, has_several
+from handful.shares.columns import AnswerColumns, LevelColumns
 from handful.shares.draw import text_id
+from handful.shares.grouping import GroupColumn, padded
 from handful.tables import Fields, Record, Table
 from handful.tables.cells import as_text, is_blank, well_formed
 from handful.tables.formulas import unguarded
-from handful.tables.names import CONFIDENCE, PERSON, PREDICTED, SOURCE
+from handful.tables.names import PERSON
 from handful.tables.spellings import label_key
 
 CHUNK_ROWS = 4096
-MAX_GROUPS = 1000
-NO_GROUP = "(blank)"
+
+Positions = list[int] | None  # of a row's classes; None if it has no label
 
 
-@dataclass(frozen=True)
-class AnswerColumns:
-    predicted: str
-    confidence: str
-    source: str | None
-    probabilities: dict[str, str]  # by class; empty if the output has none
+class Level(NamedTuple):
+    """The rows' labels and confidences: of the classes, or of their parents."""
 
-    @classmethod
-    def of(cls, table: Table) -> "AnswerColumns":
-        """If an output was labelled again, the latest answers are in the last such columns."""
-        names = list(table.columns)
-        predicted, confidence = named(PREDICTED, names), named(CONFIDENCE, names)
-        if not (predicted and confidence):
-            raise table.file.error(
-                f"there is no column {CONFIDENCE if predicted else PREDICTED!r}. "
-                "Give the file that `handful label` wrote, with the columns that it added."
-            )
-        start = names.index(predicted[-1])
-        own, added = names[:start], names[start:]
-        probabilities = {_class_of(name, own): name for name in added if name.startswith("p_")}
-        source = next(iter(named(SOURCE, added)), None)
-        return cls(predicted[-1], confidence[-1], source, probabilities)
+    labels: list[Positions]  # of each distinct cell
+    codes: np.ndarray  # [rows], which of those each has
+    confidence: np.ndarray  # [rows]
+    classes: Classes
+    probabilities: dict[int, str]  # the column for each class that has one
 
 
-def named(usual: str, names: Iterable[str]) -> list[str]:
-    """The columns of that name, or with a number added because the name was taken."""
-    return [name for name in names if re.fullmatch(rf"{usual}(_\d+)?", name, re.IGNORECASE)]
-
-
-def _class_of(column: str, taken: list[str]) -> str:
-    usual = re.sub(r"_\d+$", "", column)
-    return (usual if usual in taken else column).removeprefix("p_")
-
-
-class Grouping:
-    """The rows' values in a column of `--by`."""
-
-    def __init__(self, table: Table, column: str) -> None:
-        self.column, self._table = column, table
-        self._names: dict[str, int] = {}
-        self.codes = array("i")  # one for each row
-
-    def add(self, record: Record) -> None:
-        name = cell_text(record, self.column) or NO_GROUP
-        self.codes.append(self._names.setdefault(name, len(self._names)))
-        if len(self._names) > MAX_GROUPS:
-            raise self._table.file.error(
-                f"{self.column!r} has more different values than the limit of {MAX_GROUPS:,}. "
-                "Give --by a column with few, such as a month in place of a date."
-            )
-
-    def in_order(self) -> list[tuple[str, int]]:
-        """Each name and its code. Numbers and dates are sorted; words are not."""
-        groups = list(self._names.items())
-        if all(name[0].isdecimal() or name == NO_GROUP for name, _ in groups):
-            groups.sort(key=lambda group: (group[0] == NO_GROUP, _padded(group[0])))
-        return groups
+class _LevelCells:
+    def __init__(self, columns: LevelColumns) -> None:
+        self.columns = columns
+        self.cells: dict[str, int] = {}  # a code for each distinct label
+        self.codes, self.confidence = array("i"), array("d")
 
 
 class AnsweredRows:
     """The rows that have an answer. One that is blank, or says nothing, is no part of any share."""
 
-    def __init__(self, table: Table, text: Fields, by: Sequence[str]) -> None:
-        self.table, self._columns = table, (columns := AnswerColumns.of(table))
-        self.groupings = [Grouping(table, column) for column in by]
+    def __init__(
+        self, table: Table, columns: AnswerColumns, text: Fields, by: Sequence[str]
+    ) -> None:
+        self.table, self.columns = table, columns
         self.left_out: Counter[int] = Counter()  # the other rows, by their text
-        self._cells: dict[str, int] = {}  # a code for each distinct predicted label
-        numbers, texts, confidence = array("q"), array("q"), array("d")
-        codes, by_person = array("i"), array("b")
+        self._levels = [_LevelCells(level) for level in (columns.answer, columns.parent) if level]
+        groups = [GroupColumn(table, column) for column in by]
+        numbers, texts, by_person = array("q"), array("q"), array("b")
         for record in data_records(table):
-            if not self._is_answered(record):
+            if not self.is_answered(record):
                 self.left_out[text_of(record, text)] += 1
                 continue
-            label = cell_text(record, columns.predicted)
             numbers.append(record.number)
             texts.append(text_of(record, text))
-            confidence.append(self._probability(record, columns.confidence))
-            codes.append(self._cells.setdefault(label, len(self._cells)))
-            by_person.append(bool(label) and cell_text(record, columns.source) == PERSON)
-            for grouping in self.groupings:
-                grouping.add(record)
+            for level in self._levels:
+                label = cell_text(record, level.columns.label)
+                level.codes.append(level.cells.setdefault(label, len(level.cells)))
+                level.confidence.append(self._probability(record, level.columns.confidence))
+            is_own = cell_text(record, columns.source) == PERSON
+            by_person.append(is_own and bool(cell_text(record, columns.answer.label)))
+            for group in groups:
+                group.add(cell_text(record, group.column))
         if not numbers:
             raise table.file.error("no row has an answer, so there is nothing to count.")
         self.numbers, self.texts = np.asarray(numbers), np.asarray(texts)
-        self.confidence, self._codes = np.asarray(confidence), np.asarray(codes)
+        self.confidence = np.asarray(self._levels[0].confidence)
         self.by_person = np.asarray(by_person).astype(bool)
+        self.groupings = [group.grouping() for group in groups]
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def classes(self, multi_label: bool | None, named: Sequence[str]) -> Classes:
-        """Those with a column of probabilities, the `named` ones, and those that a row has."""
+        """The `named` ones, those with a column of probabilities, and those that a row has."""
         if multi_label is None:
             multi_label = self._has_several()
-        classes = Classes(self._columns.probabilities, multi_label)
+        listed = Classes(self.columns.probabilities, multi_label)
         found: set[str] = set()
-        for cell, code in self._cells.items():
+        for cell, code in self._levels[0].cells.items():
             try:
-                found.update(classes.split(cell) or ())
+                found.update(listed.split(cell) or ())
             except HandfulError as error:
-                record = next(islice(self._records(), int(np.argmax(self._codes == code)), None))
+                record = next(islice(self.records(), self._levels[0].codes.index(code), None))
                 raise self._error(str(error), record) from error
-        if any(classes.find(name) is None for name in found):
-            classes = Classes((), multi_label)  # the p_ columns are incomplete, or the user's own
-        spelling = {label_key(name): name for name in found}
+        if any(listed.find(name) is None for name in found):
+            listed = Classes((), multi_label)  # the p_ columns are incomplete, or the user's own
+        known = [*listed.names, *sorted(found, key=padded)]
+        spelling = {label_key(name): name for name in known}
+        classes = Classes((), multi_label)
+        classes.add(listed.names if len(named) < len(listed) else ())
         classes.add(spelling.get(label_key(name), name) for name in named)
-        classes.add(sorted(found, key=_padded))
+        classes.add(known)
         return classes
 
-    def chunks(self, classes: Classes, among: range) -> Iterator[tuple[slice, Answers]]:
-        labels = list(map(classes.read, self._cells))
-        labelled = np.array([found is not None for found in labels])
-        columns = list(self._columns.probabilities.values())
-        if classes.names[: len(columns)] != list(self._columns.probabilities):
-            columns = []
-        records = islice(self._records(), among.start, None)
+    def level(self, classes: Classes) -> Level:
+        cells, columns = self._levels[0], self.columns.probabilities
+        labels = list(map(classes.read, cells.cells))
+        places = {at: columns[name] for name in columns if (at := classes.find(name)) is not None}
+        given = {position for positions in labels for position in positions or ()}
+        places = places if len(places) == len(columns) and given <= places.keys() else {}
+        return Level(labels, np.asarray(cells.codes), self.confidence, classes, places)
+
+    def parent_level(self, level: Level) -> Level:
+        """A row's parent is its label's. Where that is empty, its own column may still say."""
+        levels, cells = Levels(level.classes.names), self._levels[-1]
+        parents = Classes(levels.parents, level.classes.multi_label)
+        labels = [parents_of(positions, levels) for positions in level.labels]
+        codes = level.codes
+        if self.columns.parent:
+            parents.add(name for cell in cells.cells for name in parents.split(cell) or ())
+            is_empty = np.array([positions is None for positions in labels])[codes]
+            codes = np.where(is_empty, len(labels) + np.asarray(cells.codes), codes)
+            labels += map(parents.read, cells.cells)
+        return Level(labels, codes, np.asarray(cells.confidence), parents, {})
+
+    def chunks(self, level: Level, among: range) -> Iterator[tuple[slice, Answers]]:
+        labelled = np.array([found is not None for found in level.labels])
+        places, columns = list(level.probabilities), level.probabilities.values()
+        records = islice(self.records(), among.start, None)
         for start in among[::CHUNK_ROWS]:
             rows = slice(start, min(start + CHUNK_ROWS, among.stop))
-            codes, confidence = self._codes[rows], self.confidence[rows]
+            codes, confidence = level.codes[rows], level.confidence[rows]
             distinct, which = np.unique(codes, return_inverse=True)
-            chosen = label_matrix([labels[code] for code in distinct], len(classes))[which]
+            labels = [level.labels[code] for code in distinct]
+            chosen = label_matrix(labels, len(level.classes))[which]
             guesses = guesses_from(chosen, confidence)
             if columns:
                 for i, record in enumerate(islice(records, len(codes))):
                     if not self.by_person[start + i]:
-                        guesses[i, : len(columns)] = [self._probability(record, c) for c in columns]
-            flags = labelled[codes], self.by_person[rows], classes.multi_label
+                        guesses[i, places] = [self._probability(record, c) for c in columns]
+            flags = labelled[codes], self.by_person[rows], level.classes.multi_label
             yield rows, Answers(guesses, chosen, confidence, *flags)
 
+    def records(self) -> Iterator[Record]:
+        return filter(self.is_answered, self.table)
+
+    def is_answered(self, record: Record) -> bool:
+        label, confidence = map(record.cells.get, self.columns.answer)
+        is_empty = is_blank(confidence) and is_blank(label)
+        return not is_empty and record.number not in self.table.extra_rows
+
     def _has_several(self) -> bool:
-        columns = self._columns.probabilities
+        columns = self.columns.probabilities
         sums = []
         for record in self.table.head:
             with suppress(HandfulError):  # a row with no text
                 sums.append(sum(self._probability(record, name) for name in columns.values()))
-        found = has_several(list(self._cells), list(columns), np.allclose(sums, 1, atol=0.05))
+        cells = list(self._levels[0].cells)
+        found = has_several(cells, list(columns), np.allclose(sums, 1, atol=0.05))
         if found is None:
             raise self.table.file.error(
                 "cannot tell whether a row may have several labels. "
                 "Add --multi-label or --single-label."
             )
         return found
-
-    def _records(self) -> Iterator[Record]:
-        return filter(self._is_answered, data_records(self.table))
-
-    def _is_answered(self, record: Record) -> bool:
-        answer = self._columns.confidence, self._columns.predicted
-        return not all(is_blank(record.cells.get(name)) for name in answer)
 
     def _probability(self, record: Record, column: str) -> float:
         cell = record.cells.get(column)
@@ -204,11 +192,11 @@ def cell_text(record: Record, column: str | None) -> str:
     )
 
 
-def _padded(name: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+def parents_of(positions: Positions, levels: Levels) -> Positions:
+    return None if positions is None else sorted({*levels.parent_of[positions].tolist()})
 
 
-def label_matrix(labels: Sequence[list[int] | None], classes: int) -> np.ndarray:
+def label_matrix(labels: Sequence[Positions], classes: int) -> np.ndarray:
     """[rows, classes], from the positions of each row's labels."""
     matrix = np.zeros((len(labels), classes), bool)
     for row, positions in zip(matrix, labels, strict=True):

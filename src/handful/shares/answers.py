@@ -139,6 +139,23 @@ class Sample(NamedTuple):
         """[rows], True where a row cannot say whether the model is right."""
         return np.asarray(self.skipped | self.answers.by_person)
 
+    @property
+    def right(self) -> np.ndarray:
+        """[rows], True where the auditor gave just the model's labels."""
+        return np.asarray((self.answers.chosen == self.truth).all(axis=1))
+
+    def filled(
+        self, truth: np.ndarray, guesses: np.ndarray, side: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Those two, [rows, columns], for the low end of an interval (-1) or the high end (1).
+
+        A row may be skipped because it is hard. So the low end takes every such row for a 0, and
+        the high end for a 1. Of a row that the classifier has since learned, the guess is unknown
+        too.
+        """
+        unknown, learned = self.unknown[:, None], self.answers.by_person[:, None]
+        return np.where(unknown, side > 0, truth), np.where(learned, side < 0, guesses)
+
     def where(self, rows: np.ndarray) -> "Sample":
         return Sample(self.places[rows], self.answers[rows], self.truth[rows], self.skipped[rows])
 

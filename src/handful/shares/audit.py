@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from handful.core.errors import HandfulError, listing
 from handful.core.rows import LABEL
-from handful.shares.answered import cell_text, data_records, named
+from handful.shares.answered import cell_text, data_records
 from handful.shares.classes import Classes
+from handful.shares.columns import named
 from handful.shares.draw import DRAW, Ticket, text_id
 from handful.tables import Fields, Record, Table, find_label
 from handful.tables.cells import as_text, is_blank

@@ -6,7 +6,7 @@ from handful.core.classes import MAX_CLASSES
 from handful.core.errors import HandfulError, listing
 from handful.tables import label_sets
 from handful.tables.cells import as_text
-from handful.tables.spellings import label_key
+from handful.tables.spellings import by_spelling, label_key
 
 
 class Classes:
@@ -34,6 +34,13 @@ class Classes:
     def find(self, name: str) -> int | None:
         return self._positions.get(name, self._positions.get(label_key(name)))
 
+    def _find_typed(self, name: str) -> int | None:
+        """A person may leave out the parent, where only one has that child."""
+        if (found := self.find(name)) is None:
+            whole = by_spelling(self.names).get(label_key(name))
+            return None if whole is None else self.find(str(whole))
+        return found
+
     def split(self, cell: str) -> list[str] | None:
         """The labels in a cell, or None if nobody labelled it."""
         if not self.multi_label:
@@ -45,13 +52,14 @@ class Classes:
         """The positions of the labels in a cell."""
         if (names := self.split(cell)) is None:
             return None
-        if unknown := [name for name in names if self.find(name) is None]:
+        found = {name: self._find_typed(name) for name in names}
+        if unknown := [name for name in names if found[name] is None]:
             raise HandfulError(
                 f"the label {unknown[0][:80]!r} is not one of the output's classes "
                 f"({listing([repr(name) for name in self.names])}). Correct it. If it is a class "
                 "that the model gave to no row, name it with --class."
             )
-        return [position for name in names if (position := self.find(name)) is not None]
+        return [position for position in found.values() if position is not None]
 
 
 def has_several(cells: Sequence[str], classes: Sequence[str], sum_to_one: bool) -> bool | None:

@@ -19,6 +19,7 @@ from handful.shares.groups import group_values
 from handful.shares.intervals import Proportions
 
 WIDTH = 0.1  # from the low end of an interval to its high end
+FEWEST_ROWS = 30  # in a group whose shares can be quoted
 WIDEST = 8  # classes whose intervals are followed to a larger audit
 
 Group = TypeVar("Group", bound=Hashable)
@@ -33,6 +34,11 @@ class Figures:
     counted: list[float | None]  # each class's share of the labels as they stand
     accuracy: Estimate  # of the labels that the model gave
     more_rows: int | None  # to label, so that no share's interval exceeds the width asked for
+
+    @property
+    def too_small(self) -> bool:
+        """Whether a group has too few rows for its shares to be quoted."""
+        return self.rows < FEWEST_ROWS
 
 
 def check_width(width: float) -> None:
@@ -65,7 +71,7 @@ def estimate_groups_from(
 
     # Confidence is the model's guess at whether it is right. All of a row's labels must be.
     judged = sample.where(answers.labelled)
-    right = (judged.answers.chosen == judged.truth).all(axis=1, keepdims=True)
+    right = judged.right[:, None]
     of_accuracy = [
         _Part(rows[answers.labelled], t.labelled_rows, np.array([guided * t.confidence]))
         for rows, t in parts
@@ -123,13 +129,8 @@ def _estimates(
     parts: Sequence[_Part],
     counted: np.ndarray | None = None,
 ) -> list[_Found | None]:
-    """For each group, the mean of each column of `truth`.
-
-    A row may be skipped because it is hard. So the low end takes every such row for a 0, and the
-    high end for a 1. Of a row that the classifier has since learned, the guess is unknown too.
-    """
-    unknown, learned = sample.unknown[:, None], sample.answers.by_person[:, None]
-    if unknown.all():
+    """For each group, the mean of each column of `truth`."""
+    if sample.unknown.all():
         return [None] * len(parts)
     rows = sum(part.rows for part in parts)
     mean_guess = np.sum([part.guesses for part in parts], axis=0) / rows
@@ -138,8 +139,7 @@ def _estimates(
         return [whole.part(part.sampled[kept], part.guesses, part.rows) for part in parts]
 
     def ends(side: int) -> list[np.ndarray]:
-        filled = np.where(unknown, side > 0, truth), np.where(learned, side < 0, guesses)
-        whole = Proportions.fitted(*filled, mean_guess, rows)
+        whole = Proportions.fitted(*sample.filled(truth, guesses, side), mean_guess, rows)
         return [group.end(side) for group in split(whole, np.s_[:])]
 
     kept = ~sample.unknown

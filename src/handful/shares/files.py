@@ -1,38 +1,56 @@
-"""From an output and its audit files to shares."""
+"""From outputs and their audit files to shares."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
-from operator import add
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from handful.core.errors import HandfulError, counted, listing
-from handful.shares.answered import AnswerColumns, AnsweredRows, label_matrix
-from handful.shares.answers import Answers, Sample, Totals
-from handful.shares.audit import fields_of, read_rows, text_columns, why_no_audit
-from handful.shares.classes import Classes
-from handful.shares.figures import WIDTH, Figures, check_width, estimate_from, estimate_groups_from
-from handful.shares.matching import Drawn, match
+from handful.core.levels import Levels
+from handful.shares.acceptance import accept, check_precision
+from handful.shares.answered import AnsweredRows, Level, parents_of
+from handful.shares.answers import Sample, Totals
+from handful.shares.changes import Audited, count_tests, estimate_changes
+from handful.shares.figures import WIDTH, Estimate, Figures, check_width, estimate_from
+from handful.shares.grouping import MAX_GROUPS, Grouping
+from handful.shares.matching import Drawn
+from handful.shares.output import AuditedOutput, PathLike, ReadingOptions, not_random
 from handful.shares.randomness import objection
 from handful.shares.result import Shares
-from handful.tables import Layout, Table, open_table
-from handful.tables.columns import find_column, require_somewhere
+from handful.shares.series import audits_for, check_order, share_classes
+from handful.shares.tabulation import Tabulation, summed
+from handful.tables import Layout
 from handful.tables.label_sets import NONE
-from handful.tables.names import CONFIDENCE, PREDICTED, ROW
 
-PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
+
+
+class _Estimated(NamedTuple):
+    """Of one level of one output."""
+
+    shares: Shares
+    tabulation: Tabulation
+
+    @property
+    def audited(self) -> Audited:
+        return Audited(self.tabulation.totals, self.tabulation.sample, self.shares.overall)
 
 
 def estimate_shares(
-    output: PathLike,
-    audit: PathLike | Sequence[PathLike] | None = None,
+    output: Paths,
+    audit: Paths | None = None,
     *,
+    column: str | None = None,
     by: str | Sequence[str] | None = None,
+    precision: float | None = None,
     width: float = WIDTH,
     multi_label: bool | None = None,
-    classes: Sequence[str] = (),
+    ordered: bool = False,
+    classes: Sequence[str] | Mapping[str, str] = (),
+    text_columns: Sequence[str] = (),
     layout: Layout = Layout(),
     audit_layout: Layout = Layout(),
 ) -> Shares:
@@ -41,82 +59,156 @@ def estimate_shares(
     Read the result's `notes`. They say if an audit was not used, or if rows were left out.
 
     Args:
-        output: A file that `handful label` wrote.
-        audit: Its audit file, filled in, or several. With none, the shares are plain counts.
+        output: A file that `handful label` wrote. Of several, the result is the last one's, with
+            the `changes` since the one before.
+        audit: Its audit file, filled in, or several. Several outputs take one each, in order.
+            With none, the shares are plain counts.
+        column: The question to estimate, if the output answers several.
         by: A column or several, for each value of which the same figures are given.
+        precision: Find the confidence from which labels are this often right, such as 0.95.
         width: Of the intervals that `more_rows` would reach; 0.1 is 5 points to either side.
-        multi_label: Whether a row may have several labels, where the file leaves that open.
-        classes: Any that the model gave to no row, or all, in the order to show them in.
+        multi_label, ordered: The kind of labels, where the file and its receipt leave that open.
+        classes: Any that the model gave to no row, or all, in the order to show them in. A dict
+            gives their descriptions too.
+        text_columns: Those that a report quotes, where that cannot be worked out.
         layout, audit_layout: How to read the files, where that cannot be worked out.
     """
     check_width(width)
-    table = open_table(output, replace(layout, expected=(PREDICTED, CONFIDENCE)))
-    AnswerColumns.of(table)  # the first thing to say of a file that is no output
-    columns = [by] if isinstance(by, str) else list(by or ())
-    require_somewhere([table], columns, "--by")
-    columns = list(dict.fromkeys(find_column(table, name) or name for name in columns))
-    audits, notes = _open_audits(audit, audit_layout)
-    text = text_columns(audits[0], table) if audits else []
-    rows = AnsweredRows(table, fields_of(table, text), columns)
-    known = rows.classes(multi_label, [str(name) for name in classes])
-    filled = {file.name: list(read_rows(file, text, known)) for file in audits}
-    if audits and all(row.labels is None for file in filled.values() for row in file):
-        raise HandfulError(
-            f"No row of {listing([*filled])} has a label. Fill in the column 'label'."
-        )
-    drawn = match(filled, rows)
-
-    totals, by_column, sample = _gather(rows, known, drawn)
-    sample, doubt = _vetted(rows, totals, sample, drawn)
-    overall = estimate_from(totals, sample, width)
-    groups = {}
-    for grouping, parts in zip(rows.groupings, by_column, strict=True):
-        codes = np.asarray(grouping.codes)[sample.places]
-        found = estimate_groups_from(parts, sample, codes, width)
-        named = {name: found[code] for name, code in grouping.in_order() if code in found}
-        groups[grouping.column] = named
-
-    notes += [_not_random(name, reason) for name, reason in (drawn.refused | doubt).items()]
-    notes += [*drawn.notes, *_notes(rows, totals, sample, overall)]
-    if drawn.untracked and not doubt:
-        notes.append(_untracked(listing(drawn.untracked)))
-    notes += [f"{file.name}: {note}." for file in (table, *audits) for note in file.source.notes]
-    first = columns[0] if columns else None
-    of_first = groups.pop(first) if first else {}
-    return Shares(known.names, known.multi_label, overall, first, of_first, width, notes, groups)
+    if precision is not None:
+        check_precision(precision)
+    if not (paths := _listed(output)):
+        raise HandfulError("Give a file that `handful label` wrote.")
+    described = classes if isinstance(classes, Mapping) else dict.fromkeys(classes, "")
+    options = ReadingOptions(
+        column,
+        [by] if isinstance(by, str) else list(by or ()),
+        multi_label,
+        ordered,
+        {str(name): text or "" for name, text in described.items()},
+        text_columns,
+        layout,
+        audit_layout,
+    )
+    audits = audits_for(paths, _listed(audit))
+    outputs = [AuditedOutput(*files, options) for files in zip(paths, audits, strict=True)]
+    if len(outputs) > 1:
+        check_order(outputs)
+        share_classes(outputs)
+    return _joined([_estimate(one, width, precision) for one in outputs])
 
 
-def _open_audits(
-    given: PathLike | Sequence[PathLike] | None, layout: Layout
-) -> tuple[list[Table], list[str]]:
-    """The files that may be audits, and a note on each of the others."""
-    audits, notes = [], []
-    for path in [given] if isinstance(given, str | os.PathLike) else given or []:
-        table = open_table(path, replace(layout, expected=(ROW,)))
-        if reason := why_no_audit(table):
-            notes.append(_not_random(table.name, reason))
+def with_output(shares: Shares, output: PathLike, classes: Mapping[str, str] = {}) -> Shares:
+    """Figures that the caller estimated, ready for a report that has that output's rows.
+
+    `classes` gives descriptions, in place of those in its receipt.
+    """
+    described = dict.fromkeys(shares.classes, "") | dict(classes)
+    options = ReadingOptions(multi_label=shares.multi_label, classes=described)
+    return replace(shares, output=AuditedOutput(output, (), options))
+
+
+def _listed(paths: Paths | None) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
+
+
+def _joined(outputs: Sequence[Sequence[_Estimated]]) -> Shares:
+    """From each output's classes, and their parents if they have any."""
+    *earlier, levels = outputs
+    found = [level.shares for level in levels]
+    if earlier:
+        if [level.shares.classes for level in earlier[-1]] != [level.classes for level in found]:
+            raise HandfulError("The outputs have different parents. Name all classes with --class.")
+        tests = sum(count_tests(level.audited) for level in levels)
+        for i, (before, after) in enumerate(zip(earlier[-1], levels, strict=True)):
+            changes = estimate_changes(before.audited, after.audited, tests)
+            found[i] = replace(
+                after.shares,
+                changes=dict(zip(after.shares.classes, changes, strict=True)),
+                earlier=[output[i].shares for output in earlier],
+            )
+    return replace(found[0], parents=found[1] if len(found) > 1 else None)
+
+
+def _estimate(output: AuditedOutput, width: float, precision: float | None) -> list[_Estimated]:
+    drawn, rows, level = output.match(), output.rows, output.level
+    groupings, notes = _groupings(rows)
+
+    def figures(level: Level, table: Tabulation) -> Shares:
+        groups = table.groups(width)
+        overall = estimate_from(table.totals, table.sample, width)
+        timelines = {g.columns[0]: g.timeline for g in groupings if g.timeline}
+        found = Shares.of(level.classes, overall, groups, width)
+        found = replace(found, timelines=timelines, output=output)
+        if precision is None:
+            return found
+        among = np.s_[drawn.among.start : drawn.among.stop]
+        labelled = np.array([labels is not None for labels in level.labels])[level.codes]
+        judged = labelled & ~rows.by_person
+        judged[table.sample.places] = labelled[table.sample.places]  # with those since learned
+        confidences = level.confidence[among][judged[among]]
+        return replace(found, acceptance=accept(confidences, table.sample, precision))
+
+    table = Tabulation(rows, level, groupings, drawn.among, drawn.labels)
+    table.sample, doubt = _vetted(rows, table.totals, table.sample, drawn)
+    shares = figures(level, table)
+    notes = [
+        *output.notes,
+        *(not_random(name, reason) for name, reason in (drawn.refused | doubt).items()),
+        *drawn.notes,
+        *_notes(rows, table.totals, table.sample, shares.overall),
+        *([_untracked(listing(drawn.untracked))] if drawn.untracked and not doubt else []),
+        *notes,
+        *(f"{f.name}: {note}." for f in (output.table, *output.audits) for note in f.source.notes),
+    ]
+    shares = replace(shares, notes=notes, at_least=_at_least(output, table, shares.overall))
+    if not (levels := Levels(shares.classes)).nested:
+        return [_Estimated(shares, table)]
+    parents = rows.parent_level(level)
+    labels = {i: parents_of(drawn.labels[i], levels) for i in table.sample.places.tolist()}
+    upper = Tabulation(rows, parents, groupings, drawn.among, labels)
+    merge = np.eye(len(parents.classes))[levels.parent_of]
+    return [
+        _Estimated(shares, table),
+        _Estimated(_adding_up(figures(parents, upper), shares, merge), upper),
+    ]
+
+
+def _groupings(rows: AnsweredRows) -> tuple[list[Grouping], list[str]]:
+    """Each column's, and each two crossed, with the notes on them."""
+    groupings, notes = list(rows.groupings), [n for g in rows.groupings for n in g.notes]
+    for first, second in combinations(rows.groupings, 2):
+        if crossed := first.crossed(second):
+            groupings.append(crossed)
         else:
-            audits.append(table)
-    return audits, notes
+            notes.append(
+                f"{first.columns[0]!r} and {second.columns[0]!r} are not crossed, as they make "
+                f"more groups than the limit of {MAX_GROUPS:,}."
+            )
+    return groupings, notes
 
 
-def _gather(
-    rows: AnsweredRows, classes: Classes, drawn: Drawn
-) -> tuple[Totals, list[dict[int, Totals]], Sample]:
-    """In one pass: the sheet's totals, each group's for each column, and the drawn rows."""
-    places = np.array(sorted(drawn.labels), dtype=int)
-    totals, sampled = [], []
-    by_column: list[dict[int, Totals]] = [{} for _ in rows.groupings]
-    for part, answers in rows.chunks(classes, drawn.among):
-        totals.append(answers.totals())
-        sampled.append(answers[places[(part.start <= places) & (places < part.stop)] - part.start])
-        for grouping, sums in zip(rows.groupings, by_column, strict=True):
-            for code, more in answers.totals_by(np.asarray(grouping.codes[part])):
-                sums[code] = sums[code] + more if code in sums else more
-    labels = [drawn.labels[place] for place in places.tolist()]
-    skipped = np.array([found is None for found in labels], dtype=bool)
-    sample = Sample(places, Answers.joined(sampled), label_matrix(labels, len(classes)), skipped)
-    return reduce(add, totals), by_column, sample
+def _adding_up(parents: Shares, classes: Shares, merge: np.ndarray) -> Shares:
+    """With several labels a row, a parent's share is less than its children's sum."""
+    if classes.multi_label:
+        return parents
+    children = classes.breakdowns
+    groups = {
+        columns: {key: summed(found, children[columns][key], merge) for key, found in part.items()}
+        for columns, part in parents.breakdowns.items()
+    }
+    return parents.with_figures(summed(parents.overall, classes.overall, merge), groups)
+
+
+def _at_least(output: AuditedOutput, table: Tabulation, overall: Figures) -> dict[str, Estimate]:
+    """Of ordered classes, the share of each with all that are higher."""
+    if output.labelling.kind != "ordered":
+        return {}
+    names = output.classes.names
+    steps = [i for i, name in enumerate(names) if name != output.labelling.other]
+    merge = np.zeros((len(names), len(steps) - 1))
+    merge[steps] = np.tri(len(steps))[:, 1:]
+    found = summed(table.merged(merge), overall, merge).shares if merge.size else []
+    return {names[step]: share for step, share in zip(steps[1:], found, strict=True)}
 
 
 def _vetted(
@@ -129,10 +221,6 @@ def _vetted(
     if reason := objection(totals, confidences, others.answers, others.places - among.start):
         return sample.where(tracked), {listing(drawn.untracked): reason}
     return sample.where(tracked | ~sample.answers.by_person), {}
-
-
-def _not_random(name: str, reason: str) -> str:
-    return f"No interval is built on {name}, which seems to be no random sample: {reason}."
 
 
 def _untracked(name: str) -> str:

@@ -65,7 +65,7 @@ class Proportions:
     def values(self) -> np.ndarray:
         return np.asarray(self.line(self.mean_guess).clip(*self.limits()))
 
-    def end(self, side: int, sampled: int | None = None) -> np.ndarray:
+    def end(self, side: int, sampled: int | None = None, z: float = Z) -> np.ndarray:
         """The low end for `side` -1, or the high end for 1. With `sampled`, a forecast of it."""
         n, (least, most) = sampled or len(self.truth), self.limits()
         if not len(self.truth):
@@ -77,7 +77,7 @@ class Proportions:
         highest = np.minimum(1, self.mean_guess * self.rows)
         worst = np.minimum(1, 1 - self.line(0 * highest) if side > 0 else self.line(highest))
         unread = (self.rows - n) / (self.rows - 1)  # the finite-population correction
-        reach = _score_bound(residuals, worst, Z**2 * unread / max(n - 1, 1)) + CONTINUITY / n
+        reach = _score_bound(residuals, worst, z**2 * unread / max(n - 1, 1)) + CONTINUITY / n
         end = np.round((self.values() + side * reach) * self.rows) / self.rows  # whole rows
         return np.asarray(end.clip(least, most))
 

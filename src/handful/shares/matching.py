@@ -61,7 +61,7 @@ def match(files: Mapping[str, Sequence[AuditRow]], sheet: AnsweredRows) -> Drawn
 
 def _span(rows: Sequence[AuditRow], sheet: AnsweredRows) -> range | None:
     """The rows that audits with no tickets were drawn from, if the sheet has grown at its end."""
-    indices = [_in_place(row, sheet) for row in rows if row.text not in sheet.left_out]
+    indices = [in_place(row, sheet) for row in rows if row.text not in sheet.left_out]
     if not indices or None in indices:
         return None
     stop = max(filter(None, indices), default=0) + 1
@@ -134,7 +134,7 @@ def _locate(
 ) -> Located:
     """A text finds its row if its number does not, as when the output was sorted."""
     for row in rows:
-        if (index := _in_place(row, sheet)) is not None:
+        if (index := in_place(row, sheet)) is not None:
             indices[_identity(row)] = index
     taken = set(indices.values())
     for row in rows:
@@ -147,7 +147,7 @@ def _locate(
     return [(indices[_identity(row)], row) for row in rows]
 
 
-def _in_place(row: AuditRow, sheet: AnsweredRows) -> int | None:
+def in_place(row: AuditRow, sheet: AnsweredRows) -> int | None:
     """Its index, if the sheet has its text under its number."""
     index = min(int(sheet.numbers.searchsorted(row.number)), len(sheet) - 1)
     return index if (sheet.numbers[index], sheet.texts[index]) == _identity(row) else None

@@ -1,94 +1,94 @@
-"""Shares as cells for any medium, and as text for a terminal."""
+"""Shares as text for a terminal."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
 
-from handful.core.errors import counted
 from handful.core.printable import printable
 from handful.core.report import NONE, Grid, aligned, interval, paragraph, percent
+from handful.shares import sentences
 from handful.shares.figures import Estimate, Figures
+from handful.shares.grouping import Key
 from handful.shares.result import Shares
 
 
-class Line(NamedTuple):
-    name: str
-    share: Estimate
-    counted: float | None
-
-
 def as_text(shares: Shares) -> str:
-    parts = [
-        paragraph(introduction(shares)),
-        aligned(_share_table("Class", class_lines(shares))),
-        *map(paragraph, conclusions(shares)),
-    ]
-    for column, groups in shares.groups_by_column.items():
-        parts.append(aligned(group_table(column, groups)))
-        for name, lines in group_lines(shares.classes, groups):
-            parts += [printable(f"{name}, by {column}:"), aligned(_share_table("", lines))]
-    return "\n\n".join([*parts, *(paragraph(f"Note: {note}") for note in shares.notes)])
-
-
-def introduction(shares: Shares) -> str:
-    rows, audited = shares.overall.rows, shares.overall.audited
-    several = " A row may have several labels or none." if shares.multi_label else ""
-    if not audited:
-        return f"Counted the labels of {rows:,} rows.{several} Figures are percentages."
-    return (
-        f"Estimated for {rows:,} rows, of which {audited:,} were audited.{several} Figures are "
-        'percentages, with 95% intervals in brackets. "Counted" is the plain count of the labels.'
-    )
-
-
-def conclusions(shares: Shares) -> Iterator[str]:
-    if any(share.value is None and share.low is not None for share in shares.overall.shares):
-        yield (
-            "The skipped rows are so unlike the labelled ones that no single figure can be given. "
-            "The intervals hold."
+    parts = [paragraph(f"{sentences.scope(shares)} {_units(shares)}")]
+    for heading, level in shares.levels.items():
+        lines = zip(level.classes, level.overall.shares, level.overall.counted, strict=True)
+        parts.append(aligned(_share_table(heading, lines)))
+    if shares.at_least:
+        steps = [(f"{name} or higher", e, e.value) for name, e in shares.at_least.items()]
+        parts.append(aligned([row[:2] for row in _share_table("Together", steps)]))
+    parts += map(paragraph, _conclusions(shares))
+    if shares.earlier:
+        parts += [aligned(_change_table(*level)) for level in shares.levels.items()]
+        parts += map(
+            paragraph, [sentences.change_summary(shares), *sentences.change_legend(shares)]
         )
-    if shares.accuracy.low is not None:
-        exact = " (all of a row's labels right)" if shares.multi_label else ""
-        yield f"Accuracy of the model's labels{exact}: {estimate_cell(shares.accuracy)}."
-    goal = f"at most {100 * shares.width:g} points wide"
-    each = "each share's interval" + (" for the whole sheet" if shares.groups else "")
-    more, skipped = shares.overall.more_rows, shares.overall.skipped
-    if more and skipped:
-        rest = f", and audit about {counted(more - skipped, 'more row')}" if more > skipped else ""
-        yield f"To make {each} {goal}, label the {counted(skipped, 'skipped row')}{rest}."
-    elif more:
-        yield f"To make {each} {goal}, audit about {counted(more, 'more row')}."
-    elif shares.overall.audited:
-        yield f"The audit has enough rows: {each} is {goal}."
+    for columns in shares.breakdowns:
+        parts += _breakdown(shares, columns)
+    return "\n\n".join([*parts, *(paragraph(f"Note: {note}") for note in shares.all_notes)])
 
 
-def class_lines(shares: Shares) -> list[Line]:
-    return list(map(Line, shares.classes, shares.overall.shares, shares.overall.counted))
-
-
-def group_lines(classes: list[str], groups: dict[str, Figures]) -> Iterator[tuple[str, list[Line]]]:
-    """For each class, its share of each group."""
-    for i, name in enumerate(classes):
-        yield name, [Line(group, f.shares[i], f.counted[i]) for group, f in groups.items()]
-
-
-def group_table(column: str, groups: dict[str, Figures]) -> Grid:
-    return [[column, "Rows", "Audited", "Accuracy"]] + [
-        [name, f"{group.rows:,}", f"{group.audited:,}", estimate_cell(group.accuracy)]
-        for name, group in groups.items()
-    ]
-
-
-def estimate_cell(found: Estimate) -> str:
+def estimate_cell(found: Estimate, sign: str = "") -> str:
     """A share with no interval is only a count, and stands in that column alone."""
     if found.low is None:
         return NONE
     if found.value is None:
-        return f"[{percent(found.low)}, {percent(found.high)}]"
-    return interval(found)
+        return f"[{percent(found.low, sign)}, {percent(found.high, sign)}]"
+    return interval(found, sign)
 
 
-def _share_table(heading: str, lines: list[Line]) -> Grid:
+def _units(shares: Shares) -> str:
+    if not shares.overall.audited:
+        return "Figures are percentages."
+    return (
+        'Figures are percentages, with 95% intervals in brackets. "Counted" is the plain count of '
+        "the labels."
+    )
+
+
+def _conclusions(shares: Shares) -> Iterator[str]:
+    yield from sentences.withheld(shares)
+    for level, labels in (shares, "labels"), (shares.parents, "parents"):
+        if level and level.accuracy.low is not None:
+            yield f"{sentences.accuracy_name(level, labels)}: {estimate_cell(level.accuracy)}."
+    yield from sentences.audit_advice(shares)
+    yield from sentences.acceptances(shares)
+
+
+def _share_table(heading: str, lines: Iterable[tuple[str, Estimate, float | None]]) -> Grid:
     grid = [[heading, "Share", "Counted"]]
-    grid += [[line.name, estimate_cell(line.share), percent(line.counted)] for line in lines]
-    has_intervals = any(line.share.low is not None for line in lines)
-    return grid if has_intervals else [row[::2] for row in grid]
+    grid += [[name, estimate_cell(share), percent(counted)] for name, share, counted in lines]
+    return grid if any(row[1] != NONE for row in grid[1:]) else [row[::2] for row in grid]
+
+
+def _change_table(heading: str, shares: Shares) -> Grid:
+    outputs = [*shares.earlier, shares]
+    grid = [[heading, *(output.name for output in outputs), "Change", ""]]
+    for i, (name, change) in enumerate(shares.changes.items()):
+        values = [percent(output.overall.shares[i].value) for output in outputs]
+        found = change.difference
+        cell = percent(found.value, "+") if found.low is None else estimate_cell(found, "+")
+        grid.append([name, *values, cell, sentences.change_finding(change)])
+    return grid
+
+
+def _breakdown(shares: Shares, columns: Key) -> Iterator[str]:
+    groups, name = shares.breakdowns[columns], sentences.breakdown_name(shares, columns)
+    yield aligned(_group_table(name, groups, shares.overall))
+    seen: set[str] = set()
+    for level in reversed(shares.levels.values()):
+        for i, label in enumerate(level.classes):
+            if label not in seen:  # a class with no children is its own parent
+                found = level.breakdowns[columns].items()
+                lines = [(", ".join(key), f.shares[i], f.counted[i]) for key, f in found]
+                yield from (printable(f"{label}, by {name}:"), aligned(_share_table("", lines)))
+        seen.update(level.classes)
+
+
+def _group_table(heading: str, groups: Mapping[Key, Figures], sheet: Figures) -> Grid:
+    grid = [[heading, "Rows", "Audited", "Accuracy", ""]]
+    for key, group in groups.items():
+        figures = f"{group.rows:,}", f"{group.audited:,}", estimate_cell(group.accuracy)
+        grid.append([", ".join(key), *figures, sentences.group_mark(group, sheet)])
+    return grid

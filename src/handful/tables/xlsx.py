@@ -38,7 +38,7 @@ def write(path: Path, columns: Mapping[str, Column], rows: Iterable[Mapping[str,
     from openpyxl.cell import WriteOnlyCell
 
     def cell(value: Any) -> Any:
-        if value is None or _is_native(value):
+        if value is None or is_native(value):
             return value
         # Set directly: openpyxl would make "=1+1" a formula and "#N/A" an error, and would cut
         # text whose escapes take it past the limit of a cell.
@@ -59,7 +59,7 @@ def escape(text: str) -> str:
     return _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", well_formed(text))
 
 
-def _is_native(value: Any) -> bool:
+def is_native(value: Any) -> bool:
     if isinstance(value, int | float):
         return abs(value) < 10**MAX_DIGITS and math.isfinite(value)
     moment = isinstance(value, datetime.date | datetime.time | datetime.timedelta)

@@ -1,20 +1,21 @@
 """A hidden file beside an output that says what handful wrote there, so that edits can be found.
 
 It is a line of JSON, and then two marks of 8 bytes for each row. A mark is a hash, so the receipt
-holds no text, and a row is found by it wherever a sort has put the row. Each question of an
-output has a receipt of its own.
+holds no row's text, and a row is found by it wherever a sort has put the row. Each question of an
+output has a receipt of its own. The line also says how the labels were made, for a report.
 """
 
 import glob
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from handful.core.labels import Kind
 from handful.core.rows import folded
 from handful.tables import Record
 from handful.tables.cells import as_text
@@ -23,6 +24,19 @@ from handful.tables.questions import UNNAMED, Question
 from handful.tables.spellings import label_key
 
 VERSION = 1
+
+
+class Labelling(NamedTuple):
+    """How a column of labels was made."""
+
+    classes: Mapping[str, str]  # in order, each with its description
+    kind: Kind
+    other: str | None = None  # the class of rows that fit no other
+    text: Sequence[str] = ()  # the names of these columns
+    models: Sequence[str] = ()
+    by_student: bool = False
+    examples: int = 0
+    version: str = ""  # of handful; empty where there was no receipt
 
 
 class Receipt(NamedTuple):
@@ -36,6 +50,7 @@ class Receipt(NamedTuple):
     corrections: int  # how many texts have a label that a person typed into an earlier output
     version: int = VERSION
     question: str | None = None
+    labellings: Mapping[str, Mapping[str, Any]] = {}  # by column, with those that the input had
 
     def line(self) -> bytes:
         return json.dumps(self._asdict()).encode() + b"\n"
@@ -57,6 +72,14 @@ def read_all(output: Path) -> dict[Question, Receipt]:
             if receipt.version == VERSION and size % 16 == 0 and path == path_of(output, question):
                 found[question] = receipt
     return found
+
+
+def labellings(output: Path) -> dict[str, Labelling]:
+    """By the name of each column of labels. A column's own receipt knows it best."""
+    receipts = read_all(output).values()
+    found = {column: fields for one in receipts for column, fields in one.labellings.items()}
+    found |= {one.label: one.labellings[one.label] for one in receipts if one.labellings}
+    return {column: Labelling(**fields) for column, fields in found.items()}
 
 
 def digest_of(path: Path) -> str:

@@ -1,0 +1,142 @@
+"""The confidence from which labels can be accepted unread, with a promise that holds.
+
+Put the sheet's wrong labels in order of confidence. A random audit meets them at random places in
+that order, so the few that it met bound how many there are above any threshold. The bounds are set
+to hold at every threshold at once, 95 times in 100. So the threshold may be chosen on the audit
+itself, and nothing is assumed of the model, not even that surer labels are more often right.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from math import ceil
+
+import numpy as np
+
+from handful.core.errors import HandfulError
+from handful.shares.answers import Sample
+
+RISK = 0.05  # how often the promise may fail
+MOST_MISTAKES = 500  # in the audit, above a threshold. More would take long, and add little.
+FORECAST_STEPS = 10  # thresholds that a forecast tries: each takes in another tenth of the rows
+GROWTH = 1.1  # from one size of audit that a forecast tries to the next
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    precision: float  # that was asked for
+    threshold: float | None  # the lowest confidence to accept; None if the audit shows none
+    rows: int  # the model's labels with that confidence or more
+    labelled: int  # all the model's labels
+    audited: int  # audited rows among `rows`
+    wrong: int  # of those, with the skipped ones
+    more_rows: int | None  # to audit, to show a threshold; None if more are unlikely to
+
+
+def check_precision(precision: float) -> None:
+    if not 0 < precision < 1:
+        raise HandfulError(
+            f"The precision must be above 0 and below 1, such as 0.95, not {precision:g}."
+        )
+
+
+def accept(confidences: np.ndarray, sample: Sample, precision: float) -> Acceptance:
+    """`confidences` are those of all the model's labels. A skipped row counts as a wrong one."""
+    check_precision(precision)
+    sample = sample.where(sample.answers.labelled)
+    sheet, audited = np.sort(confidences), np.sort(sample.answers.confidence)
+    wrong = np.sort(sample.answers.confidence[sample.unknown | ~sample.right])
+    # No threshold between two mistakes is better than the lowest.
+    thresholds = _just_above(sheet, wrong)
+    rows, mistakes = _count_from(sheet, thresholds), _count_from(wrong, thresholds)
+    shown = _are_shown(rows, mistakes, len(sheet), min(len(audited), len(sheet)), precision)
+    if not shown.any():
+        more = _more_rows(sheet, sample, precision)
+        return Acceptance(precision, None, 0, len(sheet), 0, 0, more)
+    best = int(shown.argmax())
+    counts = rows[best], len(sheet), _count_from(audited, thresholds)[best], mistakes[best]
+    count, labelled, checked, missed = map(int, counts)
+    return Acceptance(precision, float(thresholds[best]), count, labelled, checked, missed, 0)
+
+
+def _just_above(sheet: np.ndarray, wrong: np.ndarray) -> np.ndarray:
+    """The sheet's lowest confidence, and the next above each mistake's, in rising order."""
+    places = np.unique(np.append(sheet.searchsorted(wrong, "right"), 0))
+    return np.asarray(sheet[places[places < len(sheet)]])
+
+
+def _count_from(ordered: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    return np.asarray(len(ordered) - ordered.searchsorted(thresholds))
+
+
+def _are_shown(
+    rows: np.ndarray, mistakes: np.ndarray, sheet: int, audited: int, precision: float
+) -> np.ndarray:
+    """For each threshold, whether the audit would seldom meet so few mistakes if the `rows` above
+    it had one too many."""
+    from scipy.stats import hypergeom  # slow to import
+
+    if not audited:
+        return np.zeros(len(rows), bool)
+
+    def chance(mistakes: np.ndarray, rows: np.ndarray | int) -> np.ndarray:
+        too_many = np.floor(rows * (1 - precision) + 1e-9).astype(int) + 1
+        return np.asarray(hypergeom.cdf(mistakes, sheet, np.minimum(too_many, sheet), audited))
+
+    # With more mistakes than these, not even the whole sheet could pass.
+    tests = np.count_nonzero(chance(np.arange(min(audited, MOST_MISTAKES)), sheet) <= RISK)
+    shown = mistakes < tests
+    if shown.any():
+        shown[shown] = chance(mistakes[shown], rows[shown]) <= _level(audited, tests)
+    return np.asarray(shown)
+
+
+@cache
+def _level(audited: int, tests: int) -> float:
+    """The level of each test, such that all of them together fail no more often than `RISK`."""
+    from scipy.stats import beta
+
+    mistakes, low, high = np.arange(tests), RISK / tests, RISK
+    for _ in range(10):
+        level = (low * high) ** 0.5
+        ends = beta.isf(level, mistakes + 1, audited - mistakes)
+        low, high = (level, high) if _chance_of_passing(ends, audited) <= RISK else (low, level)
+    return low
+
+
+def _chance_of_passing(ends: np.ndarray, audited: int) -> float:
+    """That for some j, at most j of so many uniform numbers lie under `ends[j]`.
+
+    They are followed as a Poisson process, which is then held to their total.
+    """
+    from scipy.special import gammaln, xlogy
+
+    def poisson(count: np.ndarray | int, mean: float) -> np.ndarray:
+        return np.asarray(np.exp(xlogy(count, mean) - mean - gammaln(count + 1)))
+
+    counts = np.arange(len(ends))
+    still_above, chance = (counts == 0).astype(float), 0.0
+    for j, (end, step) in enumerate(zip(ends, np.diff(ends, prepend=0), strict=True)):
+        still_above = np.convolve(still_above, poisson(counts, audited * step))[: len(ends)]
+        chance += still_above[j] * float(poisson(audited - j, audited * (1 - end)))
+        still_above[j] = 0
+    return chance / float(poisson(audited, audited))
+
+
+def _more_rows(sheet: np.ndarray, sample: Sample, precision: float) -> int | None:
+    """If mistakes keep coming as they have. Skipped rows are the first to label."""
+    known = sample.where(~sample.unknown)
+    if not len(sheet) or len(known.truth) >= len(sheet):
+        return None
+    thresholds = np.unique(sheet[np.arange(FORECAST_STEPS) * len(sheet) // FORECAST_STEPS])
+    confidence, rows = known.answers.confidence, _count_from(sheet, thresholds)
+    seen, wrong = (
+        _count_from(np.sort(c), thresholds) for c in (confidence, confidence[~known.right])
+    )
+    rates = (wrong + 0.5) / (seen + 1 / (1 - precision))  # with no evidence, half the allowed rate
+    size = len(confidence)
+    while size < len(sheet) and rates.min() < 1 - precision:
+        size = min(max(ceil(size * GROWTH), size + 5), len(sheet))
+        expected = np.ceil(rates * rows * size / len(sheet) - 0.5).astype(int)
+        if _are_shown(rows, expected, len(sheet), size, precision).any():
+            return max(size - len(confidence), int(sample.skipped.sum()))
+    return None
