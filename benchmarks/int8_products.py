@@ -18,7 +18,7 @@ from common import machine, markdown
 from onnx import TensorProto, helper, numpy_helper
 from torchao.quantization import Int8DynamicActivationInt8WeightConfig, quantize_
 
-from handful.backends.local import onednn
+from handful.backends.local import int8, onednn
 from handful.backends.local.allocator import keep_freed_memory
 
 TOKENS = 512
@@ -33,7 +33,7 @@ def products(outputs: int, inputs: int) -> dict[str, Callable[[], object]]:
     quantize_(quantised, Int8DynamicActivationInt8WeightConfig())
     return {
         "float32": partial(onednn.quickest_product(), x, floats, None),
-        "oneDNN, prepacked": partial(onednn.Int8Product(weight), codes),
+        "oneDNN, prepacked": partial(int8.OneDnnProduct(weight), codes),
         "oneDNN, `torch._int_mm`": partial(torch._int_mm, codes.view(torch.int8), weight.T),
         "ONNX Runtime": partial(session(weight).run, None, {"x": codes.numpy()}),
         "torchao, not compiled": partial(quantised, x),

@@ -8,9 +8,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from handful.backends import DEFAULT_MODEL
+from handful.backends import DEFAULT_MODEL, QUICKEST
 from handful.backends.base import Backend
+from handful.backends.local import Engine, int8
 from handful.backends.local.devices import choose_device
+from handful.backends.local.precisions import quickest_on
 from handful.backends.presets import preset_of
 from handful.core import inputs
 from handful.core.classes import Classes
@@ -20,6 +22,7 @@ from handful.core.labels import Predictions
 from handful.core.method import Decision
 from handful.core.rows import Row
 from handful.estimator import Classifier
+from handful.heads.guided import Guided
 from handful.papers import axes
 from handful.pipeline.arguments import Prepared, prepare
 from handful.pipeline.default_prompt import SHOTS, introduced
@@ -52,7 +55,8 @@ class FewShotClassifier(Classifier, ModelEstimator):
         instruction: Text that opens the prompt.
         separator: Text between demonstrations.
         chat: Show the examples as turns of the model's chat template.
-        device, dtype: As for `Engine`.
+        device, dtype: As for `Engine`. By default the default method's dtype is "quickest", and
+            that of the others is float32.
         classes: Their names, or a dict from each name to its description. With these, any class
             may lack examples.
         other: The name of one more class, for rows that fit none of the others.
@@ -73,6 +77,7 @@ class FewShotClassifier(Classifier, ModelEstimator):
 
     feature_store: FeatureStore | None = None
     _multi_label = False
+    _fitted_dtype: str | None = None
 
     def __init__(
         self,
@@ -191,13 +196,20 @@ class FewShotClassifier(Classifier, ModelEstimator):
         methods = axes.resolve(self.select, self.scoring, self.calibration)
         return methods.calibration.learns_from_unlabelled
 
+    def asked_dtype(self) -> str | None:
+        """The precision that `fit` asks of its models. With None they have their usual one."""
+        if self.dtype not in (None, "auto") or isinstance(self.model, Engine):
+            return self.dtype
+        methods = axes.resolve(self.select, self.scoring, self.calibration)
+        return quickest_on(self.device) if isinstance(methods.calibration, Guided) else None
+
     def fingerprint(self, format: int | None = None) -> str:
         """With `format`, as a job's checkpoint of that version has it."""
         return provenance.fingerprint(self._ready(), format)
 
     def saved(self) -> Saved:
         pipeline = self._ready()
-        chosen = self.dtype is not None or isinstance(self.model, Backend) or preset_of(self.model)
+        chosen = self.asked_dtype() or isinstance(self.model, Backend) or preset_of(self.model)
         model = provenance.model_of(pipeline, pipeline.dtype if chosen else None)
         return Saved(pipeline.fitted, model, provenance.encoders_of(pipeline))
 
@@ -227,15 +239,19 @@ class FewShotClassifier(Classifier, ModelEstimator):
         fitted, record = saved.fitted, saved.model
         if model is not None and record.name is None:
             raise HandfulError("This classifier has no language model. Leave the model out.")
-        place["dtype"] = place.get("dtype") or record.dtype
+        usual = "float32" if fitted.is_default else None  # what no saved precision stands for
+        dtype = place["dtype"] = place.get("dtype") or record.dtype or usual
         several = fitted.classes.kind == "multi" and not cls._multi_label
         classifier: Self = (MultiLabelClassifier if several else cls)(
             model or record.location(), **place, **fitted.arguments()
         )
         revision = record.revision if classifier.model == record.name else None
-        pipeline = classifier._new_pipeline(fitted, classifier._engine_if_any(revision))
+        engine = classifier._engine_if_any(revision)
+        # Where int8 cannot run it is still the same classifier, so its job can go on.
+        moved = dtype == record.dtype == "int8" and not isinstance(model, Backend)
+        pipeline = classifier._new_pipeline(fitted, engine, dtype if moved else None)
         provenance.check_models(pipeline, record, saved.encoders, accept_changes)
-        is_checked = pipeline.dtype == record.dtype  # by `fit`
+        is_checked = pipeline.dtype == record.dtype and not int8.on_arm()  # by `fit`
         classifier._keep(pipeline if is_checked else pipeline.checked(fitted.shown_pool.rows))
         return classifier
 
@@ -255,19 +271,22 @@ class FewShotClassifier(Classifier, ModelEstimator):
         return self._ready().answer(rows, keep=again)
 
     def _engine_if_any(self, revision: str | None = None) -> Backend | None:
-        return None if self.model is None else self._engine(revision)
+        return None if self.model is None else self._engine(revision, self.asked_dtype())
 
-    def _new_pipeline(self, fitted: Fitted, engine: Backend | None) -> Pipeline:
+    def _new_pipeline(
+        self, fitted: Fitted, engine: Backend | None, dtype: str | None = None
+    ) -> Pipeline:
         device = engine.device if engine else str(choose_device(self.device))
-        pipeline = Pipeline(
-            fitted, engine, device, engine.dtype if engine else self.dtype or "float32"
-        )
+        asked = self.asked_dtype() or "float32"
+        usual = engine.dtype if engine and asked != QUICKEST else asked
+        pipeline = Pipeline(fitted, engine, device, dtype or usual)
         return pipeline.using(self.feature_store or self._own_store, self.listener)
 
     def _keep(self, pipeline: Pipeline) -> None:
         self._pipeline, self.engine_, fitted = pipeline, pipeline.backend, pipeline.fitted
         self.template_, self.encoder_ = fitted.settings.template, fitted.readers.get("encoder")
         self.select_, self.scoring_, self.calibration_ = fitted.methods
+        self._fitted_dtype = pipeline.dtype
         self._set_fitted(fitted)
 
     def _ready(self) -> Pipeline:
@@ -276,7 +295,8 @@ class FewShotClassifier(Classifier, ModelEstimator):
 
     @cached_property
     def _pipeline(self) -> Pipeline:
-        return self._new_pipeline(self._fitted, self.engine_)  # a pickled one builds it again
+        """A pickled classifier builds it again."""
+        return self._new_pipeline(self._fitted, self.engine_, self._fitted_dtype)
 
     @cached_property
     def _own_store(self) -> FeatureStore:

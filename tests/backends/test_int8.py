@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tiny import WIDE, save_tiny
 
 from handful import Engine, FewShotClassifier, FewShotGenerator, HandfulWarning
-from handful.backends.local import allocator, loading, precisions
+from handful.backends.local import allocator, int8, loading, precisions
 from handful.backends.local.fused import kernels, support
 from handful.core.tokens import Request
 from handful.jobs.labeller import Labeller
@@ -100,7 +100,7 @@ def test_saved_pickled_and_sent_to_a_worker(wide, tmp_path):
     ):
         assert (copy.engine_.dtype, copy.fingerprint()) == ("int8", classifier.fingerprint())
         np.testing.assert_allclose(copy.predict_proba(plain.QUERIES), expected, atol=1e-6)
-    assert fit(wide).fingerprint() != classifier.fingerprint()
+    assert fit(wide, dtype="float32").fingerprint() != classifier.fingerprint()
 
 
 @needs_int8
@@ -117,13 +117,13 @@ def test_a_failed_check_gives_float32_to_that_classifier_alone(
     with pytest.warns(HandfulWarning, match="int8 failed its check on your rows.* runs in float32"):
         classifier = fit(quantised, **method)
     assert (classifier.engine_.dtype, quantised.dtype) == ("float32", "int8")
-    expected = fit(wide, **method).predict_proba(plain.QUERIES)
+    expected = fit(wide, dtype="float32", **method).predict_proba(plain.QUERIES)
     np.testing.assert_allclose(classifier.predict_proba(plain.QUERIES), expected, atol=1e-4)
 
 
 @needs_int8
 def test_loading_in_int8_and_generating_are_checked_too(wide, tmp_path, monkeypatch):
-    fit(wide).save(tmp_path / "saved")
+    fit(wide, dtype="float32").save(tmp_path / "saved")
     monkeypatch.setattr(precisions, "MOST_NOISE", 1e-4)
     with pytest.warns(HandfulWarning, match="failed its check"):
         loaded = FewShotClassifier.load(tmp_path / "saved", device="cpu", dtype="int8")
@@ -146,7 +146,7 @@ def test_other_architectures_fall_back(architecture, options, reason, tmp_path):
 
 
 def test_other_processors_fall_back(wide, monkeypatch):
-    monkeypatch.setattr(support, "_has_vnni", lambda: False)
+    monkeypatch.setattr(int8, "route", lambda: None)
     with pytest.warns(HandfulWarning, match="this processor lacks"):
         assert Engine(wide, device="cpu", dtype="int8").dtype == "float32"
 

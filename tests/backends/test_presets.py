@@ -62,7 +62,7 @@ def test_estimates_need_only_the_configuration(tmp_path, monkeypatch):
     config.save_pretrained("large")  # the shape of SmolLM2-1.7B, whose file has 3,422,777,952 bytes
     monkeypatch.setattr(hub, "is_downloaded", lambda _name: False)
     small, large = (
-        estimate_cost("large", ["a b"], 9000, device="cpu", dtype=d) for d in ("int8", None)
+        estimate_cost("large", ["a b"], 9000, device="cpu", dtype=d) for d in (None, "float32")
     )
     assert small.download_bytes == pytest.approx(3_422_777_952, rel=1e-4)
     assert large.memory_bytes - small.memory_bytes == pytest.approx(3 * 1.72e9, rel=0.05)

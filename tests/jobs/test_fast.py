@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 import safetensors.numpy
-import tiny
-import torch
 from click.testing import CliRunner
 from fastapi.testclient import TestClient
 from released.hub import FIXTURES, tiny_hub
@@ -17,10 +15,8 @@ from released.hub import FIXTURES, tiny_hub
 import handful
 from handful import Engine, FewShotClassifier, HandfulError, StudentClassifier
 from handful.backends import language
-from handful.backends.local.fused import support
 from handful.cli import main
 from handful.jobs import fast
-from handful.jobs.fast import with_int8
 from handful.jobs.labeller import STUDENT, TEACHER, Labeller
 from handful.saving import STUDENT as STUDENT_FILE
 from handful.server import create_app
@@ -197,15 +193,6 @@ def test_the_encoder_suits_the_language():
 
     assert chosen("The parcel has not arrived, and I would like my money back.") == ENGLISH_ENCODER
     assert chosen("El paquete no ha llegado y quiero mi dinero.") == language.MULTILINGUAL
-
-
-def test_the_teacher_runs_in_int8_where_it_can_unless_told_otherwise(tiny_model, tmp_path):
-    if reason := support.int8_objection(torch.device("cpu")):
-        pytest.skip(reason)
-    wide = tiny.save_tiny(tmp_path, **tiny.WIDE)
-    assert with_int8({"model": wide})["dtype"] == "int8"
-    assert with_int8({"model": wide, "dtype": "float32"})["dtype"] == "float32"
-    assert "dtype" not in with_int8({"model": tiny_model})
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -7,6 +7,7 @@ any classifier takes an instance as its `model`.
 from handful.core.entry import Entry
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M"
+QUICKEST = "quickest"  # as a dtype: int8 for each model that it suits, and else float32, in silence
 
 BACKENDS = {
     "local": Entry("backends.local.engine", "Engine"),

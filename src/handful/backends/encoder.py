@@ -40,7 +40,7 @@ class Encoder:
         self._checksum = identity.checksum(self.model)
         fused_in = _fusable_in(self.model, dtype)
         if fused_in and not _fuse(self.model, fused_in):
-            if fused_in != "float32":
+            if fused_in == dtype != "float32":
                 message = f"The sentence encoder is not precise enough in {fused_in}."
                 warnings.warn(f"{message} It runs in float32.", HandfulWarning, stacklevel=2)
             self.model, fused_in = load_encoder(name, device, revision), None

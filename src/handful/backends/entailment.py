@@ -37,7 +37,7 @@ class EntailmentModel:
         self._checksum = identity.checksum(self.model)
         fused_in = support.encoder_dtype(self.model.config, self.model.device, dtype)
         if fused_in and not self._fuse(fused_in):
-            if fused_in != "float32":
+            if fused_in == dtype != "float32":
                 message = f"The entailment model is not precise enough in {fused_in}."
                 warnings.warn(f"{message} It runs in float32.", HandfulWarning, stacklevel=2)
             self._load(device, revision)

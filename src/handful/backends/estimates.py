@@ -1,17 +1,16 @@
 """What a job will cost, worked out before its model is downloaded."""
 
 import os
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM
 
 from handful.backends import DEFAULT_MODEL
-from handful.backends.local import devices, hub, loading, onednn, precisions
+from handful.backends.local import devices, hub, int8, loading, precisions
 from handful.backends.presets import uses_chat
 from handful.core.units import in_bytes, in_time
 
@@ -70,11 +69,11 @@ def estimate_cost(
     It fetches only the model's configuration, and times one matrix product.
 
     Args:
-        model, device, dtype: As for `Engine`.
+        model, device, dtype: As for `FewShotClassifier`.
         texts: The texts to label, or a sample of them. Without any, each is taken as a sentence.
         rows: How many there are, if `texts` is a sample.
     """
-    name, dtype = precisions.resolve(model, device, dtype)
+    name, dtype = precisions.resolve(model, device, dtype or precisions.quickest_on(device))
     place, config = devices.choose_device(device), loading.load_config(name)
     dtype, _ = precisions.usable(dtype, place, config)
     in_layers, outside = _count_weights(config)
@@ -123,17 +122,5 @@ def _attention_sizes(config: Any) -> tuple[int, int]:
 
 @cache
 def _products_a_second(dtype: str) -> float:
-    """The best rate of multiplications in a matrix product of a usual size."""
-    x, weight = torch.ones(512, 1024), torch.ones(1024, 1024)
-    if dtype == "int8":
-        multiply = partial(onednn.Int8Product(weight.to(torch.int8)), x.to(torch.uint8))
-    else:
-        product = onednn.quickest_product() if dtype == "float32" else torch.nn.functional.linear
-        x, weight = x.to(devices.DTYPES[dtype]), weight.to(devices.DTYPES[dtype])
-        multiply = partial(product, x, weight, None)
-    times = []
-    for _ in range(8):
-        start = time.perf_counter()
-        multiply()
-        times.append(time.perf_counter() - start)
-    return len(x) * weight.numel() / min(times)
+    route = int8.route() if dtype == "int8" else None
+    return int8.products_a_second(route or dtype)

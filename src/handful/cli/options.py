@@ -143,8 +143,9 @@ FLAGS: dict[str, Callable[..., Any]] = {
     ),
     "dtype": Heading.SPEED.option(
         "--dtype",
-        type=click.Choice(["float32", "bfloat16", "float16", "int8"]),
-        help="int8 is two to three times as quick on a recent x86 CPU.  [default: float32]",
+        type=click.Choice(["float32", "bfloat16", "float16", "int8", "quickest"]),
+        help="quickest is int8 where that suits the model and the CPU, and else float32.  "
+        "[default: quickest for the default method, and float32 for the others]",
     ),
     "accept_changes": Heading.METHOD.option(
         "--accept-changes",

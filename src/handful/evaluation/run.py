@@ -22,7 +22,7 @@ from handful.core.classes import described
 from handful.core.errors import HandfulError, listing
 from handful.core.listener import Relay
 from handful.core.rows import Row
-from handful.evaluation.contenders import contenders, drop_unsuited
+from handful.evaluation.contenders import RIVALS, contenders, drop_unsuited
 from handful.evaluation.result import Evaluation, summarise
 from handful.evaluation.splits import Split
 from handful.evaluation.study import ClassSettings, Labelled, Study, cross_validation, hold_out
@@ -61,9 +61,14 @@ def evaluate(
     # Bad arguments are refused here, before the model loads.
     X, y = _training_set(study, study.splits[0])
     prepare(vars(own), X, y, sheet or study.rows.rows, study.kind == "multi")
+    own.set_params(dtype=own.asked_dtype())
     with _shared_engine(own) as engine, closing(FeatureStore()) as store:
         methods = contenders(own.set_params(model=engine), compare)
         notes = drop_unsuited(methods, study, engine)
+        if own.dtype != classifier.dtype:  # the default's own choice, so the papers' stay exact
+            for rival in filter(methods.__contains__, RIVALS):
+                exact = engine.in_float32 if isinstance(engine, Engine) else engine
+                methods[rival].set_params(model=exact, dtype=None)
         if engine:
             engine.announce("label", len(study.rows) * len(methods))
         run = _Run(study, sheet, methods, classifier.feature_store or store, progress)

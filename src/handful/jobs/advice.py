@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from time import monotonic
 from typing import Any
 
+from handful.backends import QUICKEST
 from handful.backends.presets import preset_of
 from handful.core.listener import Listener
 from handful.core.rows import Row, text_of
@@ -59,7 +60,8 @@ def _quicker_ways(labeller: Labeller, texts: int) -> Iterator[str]:
     classifier, engine = labeller.classifier, labeller.classifier.engine_
     if labeller.says_who or not isinstance(classifier, FewShotClassifier):  # it is --fast already
         return
-    if isinstance(engine, Engine) and engine.could_use_int8 and classifier.dtype != "int8":
+    has_tried = classifier.asked_dtype() in ("int8", QUICKEST)
+    if isinstance(engine, Engine) and engine.could_use_int8 and not has_tried:
         yield "--dtype int8 is two to three times as quick, and changes very few labels."
     if texts >= FAST_FROM:
         yield "--fast has a small model answer most rows, and is many times as quick."

@@ -2,17 +2,10 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from handful.backends import DEFAULT_MODEL
-from handful.backends.base import Backend
-from handful.backends.local.devices import choose_device
-from handful.backends.local.fused import support
-from handful.backends.local.loading import load_config
-from handful.core.errors import HandfulError
 from handful.core.hashing import digest, row_key
 from handful.core.listener import Listener
 from handful.core.rows import Row, text_of
@@ -27,18 +20,6 @@ CHUNK_GROWTH = 8  # the student answers at least this many rows in the teacher's
 # The defaults that a checkpoint of format 1 may have been begun with.
 FIRST_ENCODERS = "sentence-transformers/all-MiniLM-L6-v2", ENGLISH_ENCODER
 FIRST_DEFERS = 0.1, 0.05
-
-
-def with_int8(settings: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The teacher runs in int8 where the model and the processor suit it, unless told otherwise."""
-    model = settings.get("model", DEFAULT_MODEL)
-    if settings.get("dtype") or isinstance(model, Backend | None):
-        return settings
-    with suppress(HandfulError):  # fitting reports it
-        unsuited = support.int8_objection(choose_device(settings.get("device")))
-        if not (unsuited or support.decoder_objection(load_config(str(model)))):
-            return {**settings, "dtype": "int8"}
-    return settings
 
 
 def new_student(options: Fast, settings: Mapping[str, Any]) -> StudentClassifier:

@@ -37,15 +37,16 @@ def kept_or_fitted(
 ) -> "FewShotClassifier":
     """The unfinished run's classifier, if it had these settings, examples and rows, or another."""
     from handful.classifier import FewShotClassifier
-    from handful.jobs.fast import with_int8
 
     checkpoint = workspace.checkpoint
-    if fast and checkpoint.version > 1:  # a job of format 1 finishes as it began
-        settings = with_int8(settings)
     if checkpoint.version == 1 and _is_default(settings):
         settings = {**settings, "calibration": "blend"}  # the default of the release that began it
-    asked = digest([sorted(settings.items()), examples.rows, examples.labels])
-    if checkpoint.fact("fitted for") == asked and _has_same_rows(checkpoint, rows):
+    # An earlier release's --fast added int8 to the settings that it recorded.
+    asked, earlier = (
+        digest([sorted(some.items()), examples.rows, examples.labels])
+        for some in (settings, {"dtype": "int8", **settings} if fast else settings)
+    )
+    if checkpoint.fact("fitted for") in (asked, earlier) and _has_same_rows(checkpoint, rows):
         with suppress(HandfulError):  # whatever is wrong, fitting mends it or reports it
             given = {name: settings[name] for name in LOADING if name in settings}
             kept = FewShotClassifier.load(workspace.classifier, **given)

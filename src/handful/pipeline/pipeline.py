@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from handful.backends import QUICKEST
 from handful.backends.base import Backend
 from handful.backends.encoder import Encoders
 from handful.core.calibration import Calibration
@@ -38,7 +39,8 @@ class Pipeline:
 
     Args:
         backend: The language model, if there is one.
-        device, dtype: Of the other models.
+        device: Of the other models.
+        dtype: That which is saved, and asked of the other models.
     """
 
     def __init__(self, fitted: Fitted, backend: Backend | None, device: str, dtype: str) -> None:
@@ -70,7 +72,8 @@ class Pipeline:
         if self.scorer:
             backend, failure = precision.checked(self.scorer.planner, rows)
             if failure:
-                self.listener.warn(failure)
+                if self.dtype != QUICKEST:
+                    self.listener.warn(failure)
                 exact = Pipeline(self.fitted, backend, backend.device, backend.dtype)
                 return exact.using(self.readers.store, self.listener)
         return self

@@ -28,18 +28,17 @@ class ModelEstimator(BaseEstimator):
     dtype: str | None
     listener: Listener = QUIET
 
-    def _engine(self, revision: str | None = None) -> Backend:
+    def _engine(self, revision: str | None = None, dtype: str | None = None) -> Backend:
         if isinstance(self.model, Backend):
             return self.model
         if not isinstance(self.model, str | os.PathLike):
             raise HandfulError(
                 f"model takes a name, a folder or an Engine, not {self.model!r:.60}."
             )
-        key, loaded = (os.fspath(self.model), self.device, self.dtype), self._loaded
+        dtype = dtype or self.dtype
+        key, loaded = (os.fspath(self.model), self.device, dtype), self._loaded
         if key not in loaded:
-            loaded[key] = Engine(
-                self.model, device=self.device, dtype=self.dtype, revision=revision
-            )
+            loaded[key] = Engine(self.model, device=self.device, dtype=dtype, revision=revision)
         return loaded[key]
 
     @cached_property

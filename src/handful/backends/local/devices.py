@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch.nn import Embedding, Module, Parameter
 
+from handful.backends import QUICKEST
 from handful.core.errors import HandfulError
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
@@ -39,7 +40,8 @@ def choose_dtype(dtype: str | torch.dtype | None) -> torch.dtype:
     if dtype in (None, "auto"):
         return torch.float32
     if (found := DTYPES.get(str(dtype).removeprefix("torch."))) is None:
-        raise HandfulError(f"There is no dtype {dtype!r}. Choose from: {', '.join(DTYPES)}, int8.")
+        names = ", ".join([*DTYPES, "int8", QUICKEST])
+        raise HandfulError(f"There is no dtype {dtype!r}. Choose from: {names}.")
     return found
 
 

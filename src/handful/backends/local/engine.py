@@ -15,7 +15,7 @@ from torch import Tensor
 
 from handful.backends import identity
 from handful.backends.base import Backend, Checked, Identity
-from handful.backends.local import check, devices, hub, loading, precisions
+from handful.backends.local import check, devices, hub, int8, loading, precisions
 from handful.backends.local.allocator import return_freed_memory
 from handful.backends.local.attention import ContextCache
 from handful.backends.local.disk import DiskCache
@@ -35,9 +35,9 @@ class Engine(Backend):
     Args:
         model: Or "accurate", for a larger model in the precision that suits the device.
         device: "cpu", "cuda", "cuda:1" or "mps". By default the best one present.
-        dtype: By default float32. "int8" is two to three times as quick on a recent x86 CPU.
-            Elsewhere it warns, and float32 is used. "bfloat16" and "float16" halve the memory, but
-            a row's answer then depends on its batch.
+        dtype: By default float32. "int8" is two to three times as quick on a CPU. Where it cannot
+            run it warns, and float32 is used; "quickest" is the same with no warning. "bfloat16"
+            and "float16" halve the memory, but a row's answer then depends on its batch.
         pack_size: The most tokens in one forward call. It halves when memory runs out.
         cache: A file in which to keep every result, for experiments that repeat requests.
         revision: A commit, tag or branch on the Hub. By default the main branch.
@@ -97,7 +97,8 @@ class Engine(Backend):
             self._stop_packing(0, objection)
 
     def checked(self, prompts: Sequence[Tokens]) -> Checked:
-        if self.dtype != "int8" or len(prompts) < 2:
+        is_measured = self.checksum in precisions.MEASURED and not int8.on_arm()
+        if self.dtype != "int8" or is_measured or len(prompts) < 2:
             return Checked(self)
         with self._lock:
             if (key := digest(prompts)) not in self._noises:
@@ -109,7 +110,7 @@ class Engine(Backend):
                 f"between them, and the limit is {precisions.MOST_NOISE:.0%}. "
                 f"{self.name} runs in float32."
             )
-            return Checked(self._in_float32, notice)
+            return Checked(self.in_float32, notice)
 
     def noise(self, prompts: Sequence[Tokens]) -> float:
         """int8's error in the answer states of these prompts, over their spread in float32."""
@@ -121,8 +122,9 @@ class Engine(Backend):
         return precisions.noise(self.states([Request(prompt) for prompt in prompts]).answer, exact)
 
     @functools.cached_property
-    def _in_float32(self) -> "Engine":
-        return self._reload(dtype="float32")  # another engine, as other classifiers may share this
+    def in_float32(self) -> "Engine":
+        """This engine, or another, since other classifiers may share this one."""
+        return self if self.dtype == "float32" else self._reload(dtype="float32")
 
     @property
     def could_use_int8(self) -> bool:

@@ -1,4 +1,4 @@
-"""Matrix products by oneDNN: in int8, and in float32 on AMD processors, where MKL is slower."""
+"""Matrix products in float32 by oneDNN, for AMD processors, where MKL is slower."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -45,34 +45,6 @@ def available() -> bool:
 def product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     result: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
     return result
-
-
-class Int8Product:
-    """Unsigned bytes whose zero is 128, times a prepacked int8 weight. The sums are exact."""
-
-    def __init__(self, weight: Tensor) -> None:
-        self._packed = torch.ops.onednn.qlinear_prepack(weight, [512, weight.shape[1]])
-        self._scales = torch.ones(len(weight)), torch.zeros(len(weight), dtype=torch.long)
-        self._bias: Tensor | None = None
-        self._bias = -self(torch.full((1, weight.shape[1]), 128, dtype=torch.uint8))[0]
-
-    def __call__(self, x: Tensor) -> Tensor:
-        unscaled = 1.0, 0  # a scale and a zero point
-        weight = self._packed, *self._scales, self._bias
-        result: Tensor = torch.ops.onednn.qlinear_pointwise(
-            x, *unscaled, *weight, *unscaled, torch.float32, "none", [], ""
-        )
-        return result
-
-
-def int8_available() -> bool:
-    """Without VNNI, oneDNN adds pairs of products in 16 bits, which these extremes overflow."""
-    weight = torch.full((64, 64), 127, dtype=torch.int8)
-    x = torch.full((4, 64), 255, dtype=torch.uint8)
-    try:
-        return bool((Int8Product(weight)(x) == 64 * 127 * 127).all())
-    except (AttributeError, RuntimeError, TypeError):
-        return False
 
 
 def use_if_faster(model: Module) -> None:

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import Linear
 from torch.nn.functional import gelu
 
+from handful.backends import QUICKEST
 from handful.backends.identity import checksum
 from handful.backends.local import allocator, devices, loading, onednn
 from handful.backends.local.fused import sample, support
@@ -23,6 +24,8 @@ from handful.core.errors import HandfulWarning
 
 # Pretrained models measure 0.05 to 0.3, and keep their labels. At 1, rows cannot be told apart.
 MOST_NOISE = 0.5
+# By checksum, the models whose accuracy in int8 has been measured, and so need no check.
+MEASURED = {"1ba5e904460ba1f61ae44fe5"}  # SmolLM2-360M
 
 
 def resolve(model: str | os.PathLike[str], device: str | None, dtype: Any) -> tuple[str, Any]:
@@ -34,12 +37,20 @@ def resolve(model: str | os.PathLike[str], device: str | None, dtype: Any) -> tu
     return str(folder.resolve()) if folder.is_dir() else os.fspath(model), dtype
 
 
+def quickest_on(device: str | None) -> str | None:
+    """The default method's precision, or None where that is float32.
+
+    What is fitted in float32 is saved as such, so int8 never runs where `fit` has not checked it.
+    """
+    return None if support.int8_objection(devices.choose_device(device)) else QUICKEST
+
+
 def usable(dtype: Any, place: torch.device, config: Any) -> tuple[str, str | None]:
     """The precision that the model will run in, and the reason if that is not the one asked for."""
-    if dtype not in ("int8", torch.int8):
+    if dtype not in ("int8", torch.int8, QUICKEST):
         return devices.name_of(devices.choose_dtype(dtype)), None
     objection = support.int8_objection(place) or support.decoder_objection(config)
-    return "float32" if objection else "int8", objection
+    return "float32" if objection else "int8", None if dtype == QUICKEST else objection
 
 
 def load_to_run(

@@ -67,13 +67,15 @@ def share(kernel: Callable[..., None], count: int, work: int, *arguments: Any) -
         raise errors[0]
 
 
-def quantise(x: ndarray, shift: ndarray, factor: ndarray, signed: bool) -> tuple[ndarray, ndarray]:
+def quantise(
+    x: ndarray, shift: ndarray, factor: ndarray, signed: bool, largest: int = 127
+) -> tuple[ndarray, ndarray]:
     """(x - shift) * factor, rotated in blocks of 64, as bytes with a scale for each row.
 
-    Unsigned bytes have their zero at 128.
+    They reach `largest` on each side of their zero, which is 128 for unsigned bytes.
     """
     codes, scales = empty(*x.shape, dtype=torch.uint8), empty(len(x))
-    share(_quantise, *x.shape, x, shift, factor, 0 if signed else 128, codes, scales)
+    share(_quantise, *x.shape, x, shift, factor, 0 if signed else 128, largest, codes, scales)
     return codes.view(np.int8) if signed else codes, scales
 
 
@@ -125,6 +127,7 @@ def _quantise(
     shift: ndarray,
     factor: ndarray,
     zero: int,
+    largest: int,
     codes: ndarray,
     scales: ndarray,
 ) -> None:
@@ -135,7 +138,7 @@ def _quantise(
             v = simd.hadamard((load(x, row, at) - load(shift, 0, at)) * load(factor, 0, at))
             store(rotated, 0, at, v)
             peak = simd.maximum(peak, simd.absolute(v))
-        scales[row] = simd.largest(peak) / 127
+        scales[row] = simd.largest(peak) / largest
         inverse = 1 / scales[row]
         for at in range(0, x.shape[1], LANES):
             store(codes, row, at, fma(load(rotated, 0, at), inverse, zero))

@@ -12,7 +12,7 @@ from torch.nn import Linear
 from torch.nn.functional import linear
 from transformers.modeling_outputs import BaseModelOutput
 
-from handful.backends.local import onednn
+from handful.backends.local import int8, onednn
 from handful.backends.local.allocator import release, return_freed_memory
 from handful.backends.local.attention import Pack
 from handful.backends.local.fused import attention, attention16, kernels
@@ -51,6 +51,7 @@ class DecoderLayer:
     def __init__(self, layer: Any, config: Any, dtype: str) -> None:
         own, mlp = layer.self_attn, layer.mlp
         self.in_int8 = dtype == "int8"
+        self.attends_in_int16 = self.in_int8 and not int8.on_arm()  # it needs x86's instructions
         self.layer = weakref.ref(layer)  # a strong reference would make a cycle
         self.heads = attention.Heads(
             config.num_attention_heads, config.num_key_value_heads, own.head_dim
@@ -86,7 +87,7 @@ class DecoderLayer:
 
     def _attend(self, product: Product, cos: ndarray, sin: ndarray, pack: Pack | None) -> ndarray:
         earlier = len(pack.path) if pack else 0
-        if self.in_int8:
+        if self.attends_in_int16:
             queries, keys, values = attention.split(product, self.heads, 0, cos, sin)
             keys = attention16.compress(keys, earlier, attention16.LARGEST_KEY)
             values = attention16.compress(values, earlier, attention16.LARGEST_VALUE)
@@ -94,7 +95,7 @@ class DecoderLayer:
             queries, keys, values = attention.split(product, self.heads, earlier, cos, sin)
         if pack:
             pack.exchange(torch.from_numpy(keys)[None], torch.from_numpy(values)[None])
-        kind = attention16 if self.in_int8 else attention
+        kind = attention16 if self.attends_in_int16 else attention
         return kind.attend(queries, keys, values, _runs(pack, len(cos)))
 
 
@@ -240,6 +241,8 @@ class Int8Linear:
         return self.multiply(torch.from_numpy(codes)).numpy(), scales, self.scales, self.bias
 
     def _quantise(self, weights: list[Tensor], sample: ndarray) -> None:
+        route = int8.route()
+        assert route is not None
         self.mean, variance = _moments(sample)
         some = np.concatenate([floats(w[:: max(1, len(w) // 256)]) for w in weights])
         squares = np.square(some).mean(axis=0)
@@ -248,12 +251,12 @@ class Int8Linear:
         pieces, no_shift = [], np.zeros_like(self.mean)
         for piece in (piece for weight in weights for piece in weight.split(ROWS_AT_ONCE)):
             w = floats(piece)
-            quantised = kernels.quantise(w, no_shift, smoothing, signed=True)
+            quantised = kernels.quantise(w, no_shift, smoothing, True, route.largest_weight)
             pieces.append((*quantised, kernels.dot(w, self.mean)))
         for weight in weights:
             release(weight)
         codes, scales, of_mean = map(np.concatenate, zip(*pieces, strict=True))
-        self.multiply = onednn.Int8Product(torch.from_numpy(codes))
+        self.multiply = route.prepare(torch.from_numpy(codes))
         self.scales = scales / 64  # the rotation of each side lengthens it 8 times
         self.bias = self.bias + of_mean
 

@@ -1,14 +1,14 @@
 """Which processors and architectures the fused layers are for."""
 
 import ctypes
-import platform
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
 import torch
 
-from handful.backends.local import onednn
+from handful.backends import QUICKEST
+from handful.backends.local import int8, onednn
 
 DECODERS = ("llama", "mistral", "qwen2")
 ENCODERS = ("bert", "mpnet", "roberta", "xlm-roberta")
@@ -32,9 +32,9 @@ def openmp() -> Any:
 def int8_objection(device: torch.device) -> str | None:
     if device.type != "cpu":
         return f"it is for CPUs, and the device is {device}"
-    if not _has_vnni():
-        return "this processor lacks the x86 instructions that make it quicker (VNNI or AMX)"
-    return None if _can_compile() else "Numba is not installed"
+    if int8.route() is None:
+        return "this processor lacks the instructions that would make it quicker"
+    return None if find_spec("numba") else "Numba is not installed"
 
 
 def has_bfloat16() -> bool:
@@ -57,7 +57,7 @@ def encoder_dtype(config: Any, device: torch.device, dtype: str) -> str | None:
     """The precision nearest to `dtype` in which the fused layers can run it, if there is one."""
     if not suits_encoder(config):
         return None
-    if dtype == "int8" and not int8_objection(device):
+    if dtype in ("int8", QUICKEST) and not int8_objection(device):
         return "int8"
     if not suits_floats(device):
         return None
@@ -88,11 +88,3 @@ def _size_objection(config: Any, head_sizes: tuple[int, ...]) -> str | None:
 def _can_compile() -> bool:
     vectors = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     return vectors and find_spec("numba") is not None
-
-
-@cache
-def _has_vnni() -> bool:
-    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
-    flags = onednn.processor()
-    listed = not flags or any(map(flags.get, ("avx512_vnni", "avx_vnni", "amx_int8")))
-    return is_x86 and listed and onednn.int8_available()
