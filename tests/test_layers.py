@@ -14,7 +14,7 @@ SOURCE = Path(handful.__file__).parent
 READING = {"core", "prompt", "backends", "readers"}
 FITTING = READING | {"heads", "papers", "pipeline", "saving"}
 ESTIMATORS = FITTING | {"estimator", "classifier", "student"}
-LIBRARY = ESTIMATORS | {"tables", "shares", "jobs"}
+LIBRARY = ESTIMATORS | {"tables", "shares", "discovery", "jobs"}
 MAY_IMPORT = {
     "core": set(),
     "tables": {"core"},
@@ -30,6 +30,7 @@ MAY_IMPORT = {
     "estimator": FITTING,
     "classifier": FITTING | {"estimator"},
     "student": ESTIMATORS,
+    "discovery": ESTIMATORS,
     "jobs": LIBRARY,
     "evaluation": ESTIMATORS | {"tables"},
     "server": {"core", "estimator"},

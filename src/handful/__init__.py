@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from handful.backends.remote import RemoteModel
     from handful.classifier import FewShotClassifier, MultiLabelClassifier
     from handful.core.calibration import Calibration
+    from handful.discovery.codebook import discover
     from handful.jobs.label_file import label_file
     from handful.papers.generation import FewShotGenerator
     from handful.readers.store import FeatureStore
@@ -37,6 +38,7 @@ __all__ = [
     "StudentClassifier",
     "TruncationWarning",
     "__version__",
+    "discover",
     "estimate_cost",
     "label_file",
     "load",
@@ -56,6 +58,7 @@ _LAZY = {
         Entry("readers.task", "Selector"),
         Entry("readers.store", "FeatureStore"),
         Entry("backends.estimates", "estimate_cost"),
+        Entry("discovery.codebook", "discover"),
         Entry("jobs.label_file", "label_file"),
         *BACKENDS.values(),
         *(entry for axis in METHODS.values() for entry in axis.values()),

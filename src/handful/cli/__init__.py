@@ -23,6 +23,7 @@ from handful.core.version import __version__
 
 COMMANDS = (
     "label",
+    "discover",
     "teach",
     "fit",
     "eval",

@@ -127,6 +127,13 @@ class OldOutput:
         """Whether `handful label` wrote it."""
         return self.is_unedited or bool(self.questions)
 
+    @property
+    def lists_classes(self) -> bool:
+        """Whether it has the headings that `handful discover` writes."""
+        return self.table is not None and {"name", "description"} <= {
+            *map(plain, self.table.columns)
+        }
+
     @cached_property
     def table(self) -> Table | None:
         """None if it cannot be read as one."""

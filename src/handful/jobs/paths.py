@@ -27,15 +27,21 @@ def check_paths(
 
 
 def output_path(
-    name: PathLike | None, sources: Sequence[Path], keeps_corrections: bool = False
+    name: PathLike | None,
+    sources: Sequence[Path],
+    keeps_corrections: bool = False,
+    keeps_copy: bool = False,
 ) -> Path | None:
     """Where a command that reads `sources` will write. None and "-" are standard output.
 
-    Only a command that `keeps_corrections` may write over an output that a person has edited.
+    Only a command that `keeps_corrections` may write over an output that a person has edited,
+    and only one that `keeps_copy` over a list of classes.
     """
     path = _checked(sources, None if name is None or os.fspath(name) == "-" else name, "-o")
     if path is None and sys.stdout is None:
         raise HandfulError("Standard output is closed. Open it, or name a file with -o.")
+    if path and keeps_copy and OldOutput(path).lists_classes:
+        return path
     if path and not (keeps_corrections and OldOutput(path).is_output):
         _refuse_labels(path, "-o")
     return path

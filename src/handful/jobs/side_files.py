@@ -56,7 +56,7 @@ class SideFile(NamedTuple):
         check_writable(path, flag)
         same_dialect = format == like.format and format in ("csv", "tsv")
         writer = like.writer if same_dialect else FORMATS[format].write
-        return cls(path, format, partial(_write_guarded, writer) if format in DELIMITED else writer)
+        return cls(path, format, partial(write_guarded, writer) if format in DELIMITED else writer)
 
     def save(self, columns: Mapping[str, Column], rows: Lines, workspace: Workspace) -> Path:
         """An earlier file may hold a person's work. It is used if it has these very rows, filled
@@ -87,7 +87,7 @@ def _plain(cell: Any) -> str:
     return folded(unguarded(as_text(cell)))
 
 
-def _write_guarded(
+def write_guarded(
     write: Writer, path: Path, columns: Mapping[str, Column], rows: Iterable[Mapping[str, Any]]
 ) -> None:
     """These files are made to be opened in a spreadsheet, where a text must stay text."""

@@ -14,6 +14,7 @@ from handful.core.errors import HandfulError
 from handful.tables import delimited, grid
 from handful.tables.cells import as_text, is_number, is_sentence, most, well_formed
 from handful.tables.formats import input_format
+from handful.tables.formulas import unguarded
 from handful.tables.grid import Line
 from handful.tables.levels import LEVEL_HEADINGS, level_headings, nested_names
 from handful.tables.model import File, Layout
@@ -194,7 +195,9 @@ def _is_heading(cell: str) -> bool:
 def _classes(file: File, headings: Sequence[str], rows: Sequence[Line]) -> list[tuple[str, str]]:
     width = max(len(row.cells) for row in rows)
     padded = [[*row.cells, *[""] * (width - len(row.cells))] for row in rows]
-    columns = {i: cells for i, cells in enumerate(zip(*padded, strict=True)) if any(cells)}
+    described = [i for i, heading in enumerate(headings) if plain(heading) == "description"]
+    by_column = enumerate(zip(*padded, strict=True))
+    columns = {i: cells for i, cells in by_column if any(cells) or i in described}
     headed = {i: headings[i] if i < len(headings) else "" for i in columns} if headings else {}
     if headings and max(columns) >= len(headings):  # a description's commas made more columns
         raise _unclear(file)
@@ -238,7 +241,8 @@ def _parent_column(headings: Mapping[int, str], columns: Columns) -> int | None:
     ]
     if levels := level_headings(headings.values()):
         return next(i for i, heading in headings.items() if heading == levels[0])
-    for left, right in pairwise(usable):
+    named = [i for i in usable if plain(headings.get(i, "")) == "name"]
+    for left, right in (pair for pair in pairwise(usable) if not named or pair[1] in named):
         parents, children = columns[left], columns[right]
         grouped = len({*parents}) < len(parents) or not all(parents)
         finer = len({*children}) > len({*filter(None, parents)}) and all(children)
@@ -280,4 +284,4 @@ def _unclear(file: File) -> HandfulError:
 
 
 def _clean(cell: object) -> str:
-    return well_formed(as_text(cell)).strip()
+    return unguarded(well_formed(as_text(cell)).strip())

@@ -21,6 +21,7 @@ from handful.backends.remote.ollama import Ollama
 from handful.backends.remote.server import Reply, Server, ServerTokenizer, understood
 from handful.backends.remote.sglang import SGLang
 from handful.backends.remote.vllm import VLLM
+from handful.backends.remote.writer import ChatWriter
 from handful.core.capabilities import Capability
 from handful.core.errors import HandfulWarning
 from handful.core.hashing import digest
@@ -132,6 +133,10 @@ class RemoteModel(Backend):
             HandfulWarning,
             stacklevel=3,
         )
+
+    def writer(self) -> ChatWriter:
+        """The same model, asked for words in place of scores."""
+        return ChatWriter(self.url, self._name, self._timeout)
 
     def cached_in(self, path: str | Path) -> "RemoteModel":
         """A twin that keeps every reply in a file, for experiments that repeat requests."""
