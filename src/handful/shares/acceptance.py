@@ -73,32 +73,35 @@ def _are_shown(
 ) -> np.ndarray:
     """For each threshold, whether the audit would seldom meet so few mistakes if the `rows` above
     it had one too many."""
+    counts = np.arange(min(audited, MOST_MISTAKES))
+    # With more mistakes than these, not even the whole sheet could pass.
+    whole = _chances_of_at_most(counts, np.array([sheet]), sheet, audited, precision)
+    tests = int(np.count_nonzero(whole <= RISK))
+    chance, tested = np.ones(len(rows)), np.flatnonzero(mistakes < tests)
+    found = _chances_of_at_most(counts[:tests], rows[tested], sheet, audited, precision)
+    chance[tested] = found[np.arange(len(tested)), mistakes[tested]]
+    return np.asarray(chance <= (_level(audited, tests) if (chance <= RISK).any() else 0))
+
+
+def _chances_of_at_most(
+    counts: np.ndarray, rows: np.ndarray, sheet: int, audited: int, precision: float
+) -> np.ndarray:
+    """[rows, counts], for the counts from 0. SciPy's own sum is slow on sheets of middling size."""
     from scipy.stats import hypergeom  # slow to import
 
-    if not audited:
-        return np.zeros(len(rows), bool)
-
-    def chance(mistakes: np.ndarray, rows: np.ndarray | int) -> np.ndarray:
-        too_many = np.floor(rows * (1 - precision) + 1e-9).astype(int) + 1
-        return np.asarray(hypergeom.cdf(mistakes, sheet, np.minimum(too_many, sheet), audited))
-
-    # With more mistakes than these, not even the whole sheet could pass.
-    tests = np.count_nonzero(chance(np.arange(min(audited, MOST_MISTAKES)), sheet) <= RISK)
-    shown = mistakes < tests
-    if shown.any():
-        shown[shown] = chance(mistakes[shown], rows[shown]) <= _level(audited, tests)
-    return np.asarray(shown)
+    too_many = np.minimum(np.floor(rows * (1 - precision) + 1e-9).astype(int) + 1, sheet)
+    return np.asarray(np.exp(hypergeom.logpmf(counts, sheet, too_many[:, None], audited)).cumsum(1))
 
 
 @cache
 def _level(audited: int, tests: int) -> float:
     """The level of each test, such that all of them together fail no more often than `RISK`."""
-    from scipy.stats import beta
+    from scipy.special import betaincinv
 
     mistakes, low, high = np.arange(tests), RISK / tests, RISK
     for _ in range(10):
         level = (low * high) ** 0.5
-        ends = beta.isf(level, mistakes + 1, audited - mistakes)
+        ends = betaincinv(mistakes + 1, audited - mistakes, 1 - level)
         low, high = (level, high) if _chance_of_passing(ends, audited) <= RISK else (low, level)
     return low
 

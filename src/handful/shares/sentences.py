@@ -1,8 +1,8 @@
 """What the figures say, in sentences that the terminal and both reports share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from handful.core.errors import counted, listing
+from handful.core.errors import counted
 from handful.core.report import percent
 from handful.shares.acceptance import Acceptance
 from handful.shares.changes import Change
@@ -45,7 +45,7 @@ def audit_advice(shares: Shares) -> Iterator[str]:
         yield f"To make {each} {goal}, label the {counted(skipped, 'skipped row')}{rest}."
     elif more:
         yield f"To make {each} {goal}, audit about {counted(more, 'more row')}."
-    elif shares.overall.audited:
+    elif shares.overall.audited and not (shares.acceptance and shares.acceptance.more_rows):
         yield f"The audit has enough rows: {each} is {goal}."
 
 
@@ -94,7 +94,7 @@ def change_summary(shares: Shares) -> str:
         return f"Since {before}, no change is more than noise, {allowing}."
     rest = " The other changes may be noise." if len(real) < len(changes) else ""
     verb = "This is" if len(real) == 1 else "These changes are"
-    return f"Since {before}, {listing(real, len(real))}. {verb} more than noise, {allowing}.{rest}"
+    return f"Since {before}, {joined(real)}. {verb} more than noise, {allowing}.{rest}"
 
 
 def change_finding(change: Change) -> str:
@@ -141,3 +141,7 @@ def breakdown_name(shares: Shares, columns: tuple[str, ...]) -> str:
         f"{name} ({units[name]})" if units.get(name, "day") not in ("day", name.lower()) else name
         for name in columns
     )
+
+
+def joined(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

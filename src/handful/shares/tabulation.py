@@ -81,7 +81,7 @@ def summed(sets: Figures, classes: Figures, merge: np.ndarray) -> Figures:
         return sets
     values = (np.array([share.value for share in classes.shares]) @ merge).clip(0, 1).tolist()
     shares = [
-        Estimate(value, min(share.low or 0, value), max(share.high or 0, value))
+        Estimate(value, min(share.low or 0.0, value), max(share.high or 0.0, value))
         for share, value in zip(sets.shares, values, strict=True)
     ]
     return replace(sets, shares=shares)

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.chart import Chart
+from xlsxwriter.utility import quote_sheetname, xl_range_abs
 
 from handful.core.printable import printable
+from handful.shares.figures import Estimate
 from handful.shares.report.parts import COLOURS, AxisEnds, Breakdown, Exhibit
 from handful.tables.cells import well_formed
 
@@ -19,28 +21,44 @@ LIGHTEST, DARKEST = (214, 230, 244), (8, 48, 107)  # of ordered classes
 _LABELS = {"num_font": {"color": INK}, "line": {"color": RULE}, "major_tick_mark": "none"}
 
 
-class Cells(NamedTuple):
+class TableCells(NamedTuple):
     """The top left of a table's numbers. The names are in its first column, and the row above."""
 
     sheet: str
     row: int
     column: int
 
-    def down(self, column: int, count: int) -> list[Any]:
-        return [self.sheet, self.row, column, self.row + count - 1, column]
+    def down(self, column: int, count: int) -> str:
+        cells = xl_range_abs(self.row, column, self.row + count - 1, column)
+        return f"={quote_sheetname(self.sheet)}!{cells}"
 
 
-def bars(book: Workbook, exhibit: Exhibit, cells: Cells, axes: AxisEnds) -> tuple[Chart, int]:
-    """With each interval as an error bar. Gives the height too."""
-    estimates, height = exhibit.estimates, max(220, 90 + 24 * len(exhibit.rows))
+def margins(estimate: Estimate) -> list[float]:
+    """Below its value and above it, as error bars take an interval."""
+    value, low, high = estimate.value, estimate.low, estimate.high
+    return [] if value is None or low is None or high is None else [value - low, high - value]
+
+
+def bars(
+    book: Workbook, exhibit: Exhibit, cells: TableCells, hidden: int, axes: AxisEnds
+) -> tuple[Chart, int]:
+    """With error bars, whose `margins` are in two columns from `hidden`. Gives the height too."""
+    estimates, height = exhibit.estimates, max(220, 90 + 22 * len(exhibit.rows))
     series = _series(cells, cells.column, [str(row[0]) for row in exhibit.rows])
     series |= {"values_data": _numbers([e.value for e in estimates]), "gap": 60}
     series |= {"fill": {"color": "#7fb2dc"}, "name": exhibit.header[exhibit.column]}
-    if exhibit.has_intervals and all(e.value is not None for e in estimates):
-        value, low, high = np.array([[e.value, e.low, e.high] for e in estimates], float).T
-        reach = {"plus_values": _literal(high - value), "minus_values": _literal(value - low)}
-        series["x_error_bars"] = {"type": "custom", "line": {"color": INK}, **reach}
+    if all(map(margins, estimates)):
+        below, above = map(list, zip(*map(margins, estimates), strict=True))
+        series["x_error_bars"] = {
+            "type": "custom",
+            "line": {"color": INK},
+            "minus_values": cells.down(hidden, len(estimates)),
+            "plus_values": cells.down(hidden + 1, len(estimates)),
+            "minus_data": below,
+            "plus_data": above,
+        }
     chart = _chart(book, exhibit.chart, {"type": "bar"}, NARROW, height)
+    chart.show_hidden_data()
     chart.add_series(series)
     chart.set_legend({"none": True})
     chart.set_y_axis(_LABELS | {"reverse": True, "label_position": "low", "interval_unit": 1})
@@ -49,7 +67,7 @@ def bars(book: Workbook, exhibit: Exhibit, cells: Cells, axes: AxisEnds) -> tupl
     return chart, height
 
 
-def groups(book: Workbook, breakdown: Breakdown, cells: Cells, axes: AxisEnds) -> Chart:
+def groups(book: Workbook, breakdown: Breakdown, cells: TableCells, axes: AxisEnds) -> Chart:
     """Lines over time, and otherwise bars, which are stacked where a group's shares add up."""
     shown = breakdown.groups[: breakdown.periods or MOST_BARS]
     is_stacked = breakdown.stacks and not breakdown.periods
@@ -105,7 +123,7 @@ def _chart(book: Workbook, title: str, kind: dict[str, str], width: int, height:
     return chart
 
 
-def _series(cells: Cells, column: int, names: list[str]) -> dict[str, Any]:
+def _series(cells: TableCells, column: int, names: list[str]) -> dict[str, Any]:
     return {
         "categories": cells.down(0, len(names)),
         "categories_data": list(map(_cached, names)),
@@ -126,10 +144,6 @@ def _shades(count: int) -> list[str]:
 
 def _numbers(values: Sequence[float | None]) -> list[float | str]:
     return ["" if value is None else value for value in values]
-
-
-def _literal(values: np.ndarray) -> list[float]:
-    return [round(value, 5) for value in values.tolist()]
 
 
 def _cached(text: str) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from handful.shares import sentences
-from handful.shares.figures import Figures
 from handful.shares.grouping import Key
 from handful.shares.report.final_labels import FinalLabels
 from handful.shares.report.method import method
@@ -44,11 +43,15 @@ def sections(shares: Shares, finals: list[FinalLabels], notes: list[str]) -> lis
     found = [Section("Summary", [*_summary(shares), *(Prose(note, "note") for note in notes)])]
     if shares.earlier:
         found.append(Section("Change", list(_change(shares))))
+    if len(shares.earlier) > 1:
+        found.append(Section("Over time", list(_over_time(shares))))
     if finals:
         found.append(Section("Codebook", list(_codebook(shares, finals[0]))))
     for columns in shares.breakdowns:
-        name = f"By {sentences.breakdown_name(shares, columns)}"
-        found.append(Section(name, list(_by(shares, columns))))
+        name = sentences.breakdown_name(shares, columns)
+        for level in shares.levels.values():
+            by = "By" if level is shares else "Parents by"
+            found.append(Section(f"{by} {name}", list(_by(level, columns))))
     return [*found, Section("Method", list(map(Prose, method(shares))))]
 
 
@@ -86,23 +89,31 @@ def _change(shares: Shares) -> Iterator[Part]:
     )
     yield from map(Prose, sentences.change_legend(shares))
     for heading, level in shares.levels.items():
-        outputs = [*level.earlier, level]
-        names = [short_name(output) for output in outputs]
-        names = names if len({*names}) == len(names) else [output.name for output in outputs]
         rows: list[list[Value]] = [
             [
                 name,
-                *(output.overall.shares[i].value for output in outputs[-2:]),
+                *(output.overall.shares[i].value for output in (level.earlier[-1], level)),
                 change.difference,
                 sentences.change_finding(change),
             ]
             for i, (name, change) in enumerate(level.changes.items())
         ]
-        header = [heading, *names[-2:], "Change", "Finding"]
+        header = [heading, *_names(shares)[-2:], "Change", "Finding"]
         yield Exhibit(header, rows, f"Each {heading.lower()}'s change, in points", is_change=True)
-        if len(outputs) > 2:
-            lines = [GroupLine((n,), one.overall) for n, one in zip(names, outputs, strict=True)]
-            yield Breakdown(("output",), level.classes, lines, len(lines))
+
+
+def _over_time(shares: Shares) -> Iterator[Part]:
+    for level in shares.levels.values():
+        outputs = zip(_names(shares), [*level.earlier, level], strict=True)
+        lines = [GroupLine((name,), output.overall) for name, output in outputs]
+        yield Breakdown(("output",), level.classes, lines, len(lines))
+
+
+def _names(shares: Shares) -> list[str]:
+    """Of the outputs, with their folders if it takes those to tell them apart."""
+    outputs = [*shares.earlier, shares]
+    names = list(map(short_name, outputs))
+    return names if len({*names}) == len(names) else [output.name for output in outputs]
 
 
 def _codebook(shares: Shares, final: FinalLabels) -> Iterator[Part]:
@@ -129,19 +140,13 @@ def _codebook(shares: Shares, final: FinalLabels) -> Iterator[Part]:
 def _by(shares: Shares, columns: Key) -> Iterator[Part]:
     timeline = shares.timelines.get(columns[0]) if len(columns) == 1 else None
     periods = [(name,) for name in timeline.periods] if timeline else []
-    ordered = bool(shares.at_least)
-
-    def line(key: Key, figures: Figures | None) -> GroupLine:
-        mark = sentences.group_mark(figures, shares.overall) if figures else "no rows"
-        return GroupLine(key, figures, mark)
-
-    marks = {line(*group).mark for group in shares.breakdowns[columns].items()}
+    groups = dict.fromkeys(periods) | dict(shares.breakdowns[columns])
+    lines = [
+        GroupLine(key, found, sentences.group_mark(found, shares.overall) if found else "no rows")
+        for key, found in groups.items()
+    ]
     own = ["A group's intervals rest on the audited rows in it."] if shares.overall.audited else []
-    if legend := [*own, *sentences.mark_legend(marks)]:
+    if legend := [*own, *sentences.mark_legend({line.mark for line in lines})]:
         yield Prose(" ".join(legend))
-    for heading, level in shares.levels.items():
-        groups = level.breakdowns[columns]
-        lines = [line(key, groups.get(key)) for key in dict.fromkeys([*periods, *groups])]
-        if shares.parents:
-            yield Prose(f"Each {heading.lower()}", "heading")
-        yield Breakdown(columns, level.classes, lines, len(periods), not level.multi_label, ordered)
+    stacks, ordered = not shares.multi_label, bool(shares.at_least)
+    yield Breakdown(columns, shares.classes, lines, len(periods), stacks, ordered)

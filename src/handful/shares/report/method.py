@@ -1,10 +1,11 @@
 """How the figures were made, in a few sentences with this run's own numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from handful.core.errors import counted, listing
+from handful.core.errors import counted
 from handful.core.report import percent
 from handful.shares.result import Shares
+from handful.shares.sentences import joined
 
 
 def method(shares: Shares) -> Iterator[str]:
@@ -24,7 +25,7 @@ def _labelling(shares: Shares) -> Iterator[str]:
     if labelling and labelling.version:
         examples = counted(labelling.examples, "labelled example")
         basis = examples if labelling.examples else "the classes' names alone"
-        models = f", with {_and(labelling.models)}" if labelling.models else ""
+        models = f", with {joined(labelling.models)}" if labelling.models else ""
         yield f"The labels were made by handful {labelling.version}{models}, from {basis}."
         if labelling.by_student:
             yield "A smaller model, which learned from those labels, answered where it was sure."
@@ -70,7 +71,3 @@ def _comparison(shares: Shares) -> Iterator[str]:
             "A change is called real if it passes a test at the 5% level, with Bonferroni's "
             "correction for the number of classes."
         )
-
-
-def _and(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [listing(names[:-1]), names[-1]]))

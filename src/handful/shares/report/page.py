@@ -4,12 +4,14 @@ from itertools import islice
 from pathlib import PurePath
 from typing import NamedTuple
 
+from handful.core.errors import counted
 from handful.core.report import NONE, percent, render
 from handful.shares.figures import Estimate
 from handful.shares.report import content
 from handful.shares.report.final_labels import FinalLabels
 from handful.shares.report.parts import COLOURS, AxisEnds, Breakdown, Value
 from handful.shares.result import Shares
+from handful.shares.sentences import FEWEST_AUDITED
 from handful.shares.text import estimate_cell
 from handful.tables.cells import as_text
 from handful.tables.names import MODEL
@@ -51,6 +53,8 @@ def as_html(shares: Shares) -> str:
         kind=lambda part: type(part).__name__,
         cell=_cell,
         share=percent,
+        counted=counted,
+        fewest_audited=FEWEST_AUDITED,
         colours=COLOURS,
         dots=_dots,
         plot=(LINE_WIDTH, LINE_HEIGHT, MOST_TICKS),
@@ -74,7 +78,7 @@ def _dots(breakdown: Breakdown, position: int, end: float) -> list[list[Dot]]:
         if figures is None or value is None:
             runs.append([])
             continue
-        x, y = (step + 0.5) / breakdown.periods, 1 - min(value / end, 1)
+        x, y = (step + 0.5) / breakdown.periods, 1 - value / end
         title = f"{breakdown.classes[position]}, {key[0]}: {_cell(figures.shares[position])}"
         place = round(x * LINE_WIDTH, 1), round(y * LINE_HEIGHT, 1)
         runs[-1].append(Dot(*place, figures.too_small, title))

@@ -130,8 +130,9 @@ def _reaches(part: Part) -> Iterator[float]:
         yield from (abs(x or 0) for e in part.estimates for x in (e.value, e.low, e.high))
         yield from (cell for row in part.rows for cell in row[part.column :] if type(cell) is float)
     elif isinstance(part, Breakdown):
-        quoted = (g.figures for g in part.groups if g.figures and not g.figures.too_small)
-        yield from (share.value or 0 for figures in quoted for share in figures.shares)
+        for step, (_, figures, _) in enumerate(part.groups):
+            if figures and (step < part.periods or not figures.too_small):
+                yield from (share.value or 0 for share in figures.shares)
 
 
 def _round_end(largest: float) -> float:

@@ -1,7 +1,10 @@
 """Laying out a section's parts on a sheet: sentences, tables of numbers, and charts beside them."""
 
 import math
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from unicodedata import east_asian_width
 
 from handful.shares.figures import Estimate
 from handful.shares.report import charts
@@ -17,9 +20,9 @@ from handful.shares.report.parts import (
 from handful.shares.report.quotes import QUOTES
 from handful.shares.report.sheet import SheetWriter
 
-ROW_PIXELS, ROW_POINTS = 20, 15
-NAME_WIDTH, NUMBER_WIDTH, TEXT_WIDTH = 34, 12, 38  # in characters
-LINE_WIDTH = 150  # of a sentence, in characters
+ROW_PIXELS, CHARACTER_PIXELS = 20, 7
+LINE_POINTS, MOST_POINTS = 15, 409  # of a row's height
+NUMBER_WIDTH, TEXT_WIDTH, LINE_WIDTH = 11, 36, 140  # in characters
 ENDS = ["Low", "High"]
 
 
@@ -39,25 +42,23 @@ class SectionSheet:
         for before, part in zip([None, *parts], parts, strict=False):
             if not (isinstance(part, Prose) and isinstance(before, Prose | None)):
                 out.row += 1
-            if isinstance(part, Exhibit):
-                self._exhibit(part)
-                continue
-            out.row = max(out.row, self._below_chart)
-            if isinstance(part, Prose):
-                self._prose(part)
-            elif isinstance(part, Breakdown):
-                self._breakdown(part)
-            else:
-                self._codebook(part)
+            if not isinstance(part, Exhibit) or part.chart:
+                out.row = max(out.row, self._below_chart)
+            match part:
+                case Prose():
+                    self._prose(part)
+                case Exhibit():
+                    self._exhibit(part)
+                case Breakdown():
+                    self._breakdown(part)
+                case ClassEntries():
+                    self._codebook(part)
         out.fit_page(len(self._widths))
 
     def _prose(self, prose: Prose) -> None:
-        """A spreadsheet does not fit the height of merged cells to their text, so that is set."""
-        out, widths = self._out, self._widths
-        last = next((i for i in range(len(widths)) if sum(widths[: i + 1]) >= LINE_WIDTH), None)
-        last = len(widths) - 1 if last is None else last
-        lines = math.ceil(1.05 * len(prose.text) / sum(widths[: last + 1]))
-        out.sheet.set_row(out.row, min(ROW_POINTS * lines + 7, 409))
+        out, spans = self._out, list(accumulate(self._widths))
+        last = next((i for i, span in enumerate(spans) if span >= LINE_WIDTH), len(spans) - 1)
+        self._fit([prose.text], [spans[last]], spare=7)
         if last:
             out.sheet.merge_range(out.row, 0, out.row, last, "", out.styles(prose.style))
         out.line([prose.text], prose.style)
@@ -65,116 +66,136 @@ class SectionSheet:
     def _exhibit(self, exhibit: Exhibit) -> None:
         out, at, ends = self._out, exhibit.column, exhibit.has_intervals
         header = [*exhibit.header[: at + 1], *ENDS * ends, *exhibit.header[at + 1 :]]
+        lines = [_flat(row, ends) for row in exhibit.rows]
+        kind = "change" if exhibit.is_change else "share"
+        styles = {i: (kind, "faint" if i > at else "strong") for i in range(at, at + 1 + 2 * ends)}
+        hidden = len(self._widths)
         if exhibit.chart:
-            out.row = max(out.row, self._below_chart)
-            place = charts.Cells(out.sheet.name, out.row + 1, at)
-            chart, height = charts.bars(out.book, exhibit, place, self._axes)
+            cells = charts.TableCells(out.sheet.name, out.row + 1, at)
+            chart, height = charts.bars(out.book, exhibit, cells, hidden, self._axes)
             out.sheet.insert_chart(out.row, len(header), chart, charts.placing(exhibit.chart, 20))
+            out.sheet.set_column(hidden, hidden + 1, None, None, {"hidden": True})
             self._below_chart = out.row + math.ceil(height / ROW_PIXELS) + 1
-        self._header(header, [*self._flat(exhibit.rows[0], ends)])
-        for row in exhibit.rows:
-            cells = self._flat(row, ends)
-            for column, cell in enumerate(cells):
-                is_estimate = at <= column <= at + 2 * ends
-                number = "change" if exhibit.is_change and is_estimate else ""
-                weight = "strong" if column == at else "faint" if is_estimate else ""
-                self._cell(column, cell, number, weight)
-            out.row += 1
+        self._header(header, lines[0])
+        for line, estimate in zip(lines, exhibit.estimates, strict=True):
+            for column, margin in enumerate(charts.margins(estimate) if exhibit.chart else ()):
+                out.cell(hidden + column, margin)
+            self._line(line, styles)
 
     def _breakdown(self, breakdown: Breakdown) -> None:
         out, keys = self._out, list(breakdown.columns)
+        header = [*keys, *breakdown.classes, "Rows", ""]
         if len(keys) == 1:
             rows = math.ceil(charts.group_height(breakdown) / ROW_PIXELS) + 1
-            place = charts.Cells(out.sheet.name, out.row + rows + 1, 1)
-            chart = charts.groups(out.book, breakdown, place, self._axes)
+            cells = charts.TableCells(out.sheet.name, out.row + rows + 1, 1)
+            chart = charts.groups(out.book, breakdown, cells, self._axes)
             out.sheet.insert_chart(out.row, 0, chart, charts.placing(breakdown.title()))
             out.row += rows
-        blanks = [None] * len(breakdown.classes)
-        lines: list[list[Value]] = [
-            [*key, *([s.value for s in f.shares] if f else blanks), f.rows if f else 0, mark]
-            for key, f, mark in breakdown.groups
-        ]
-        small = [bool(group.figures and group.figures.too_small) for group in breakdown.groups]
-        self._table([*keys, *breakdown.classes, "Rows", ""], lines, small)
+        self._header(header, [*keys, *[0] * (len(header) - len(keys))])
+        for key, figures, mark in breakdown.groups:
+            values = (
+                [s.value for s in figures.shares] if figures else [None] * len(breakdown.classes)
+            )
+            line = [*key, *values, figures.rows if figures else 0, mark]
+            self._line(line, is_small=bool(figures and figures.too_small))
         if breakdown.has_intervals:
             out.row += 1
             self._prose(Prose("With 95% intervals", "heading"))
             self._intervals(breakdown)
 
     def _intervals(self, breakdown: Breakdown) -> None:
-        lines: list[list[Value]] = []
-        small: list[bool] = []
+        texts = [*breakdown.columns, "Class"]
+        self._header([*texts, "Share", *ENDS, "Audited"], [*texts, 0, 0, 0, 0])
         for key, figures, _ in breakdown.groups:
             if figures:
                 named = [*zip(breakdown.classes, figures.shares, strict=True)]
                 for name, share in [*named, ("(accuracy)", figures.accuracy)]:
-                    lines.append([*key, name, *self._flat([share], True), figures.audited])
-                    small.append(figures.too_small)
-        self._table([*breakdown.columns, "Class", "Share", *ENDS, "Audited"], lines, small)
+                    line = _flat([*key, name, share, figures.audited], with_ends=True)
+                    self._line(line, is_small=figures.too_small)
 
     def _codebook(self, codebook: ClassEntries) -> None:
         header = ["Name", "Description", "Rows", "Share"]
         header += [name for i in range(QUOTES) for name in (f"Quote {i + 1}", "Row")]
-        lines: list[list[Value]] = []
-        for name, description, rows, share, quotes in codebook.entries:
-            quoted: list[Value] = [cell for row, text in quotes for cell in (text, row)]
-            lines.append([name, description, rows, share.value, *quoted])
-            lines[-1] += [None] * (len(header) - len(lines[-1]))
         self._header(header, ["", "", 0, 0, *["", 0] * QUOTES])
-        for line in lines:
-            for column, cell in enumerate(line):
-                number = "whole" if column > 4 and isinstance(cell, int) else ""
-                self._cell(column, cell, number, "" if column else "strong")
-            self._out.row += 1
+        styles = {0: ("strong",)} | dict.fromkeys(range(5, len(header), 2), ("whole", "faint"))
+        for name, description, rows, share, quotes in codebook.entries:
+            line: list[Value] = [name, description, rows, share.value]
+            line += [cell for row, text in quotes for cell in (text, row)]
+            self._line(line + [None] * (len(header) - len(line)), styles)
 
-    def _table(self, header: list[str], lines: list[list[Value]], small: list[bool]) -> None:
-        self._header(header, lines[0])
-        for line, is_small in zip(lines, small, strict=True):
-            for column, cell in enumerate(line):
-                self._cell(column, cell, "", "small" if is_small else "")
-            self._out.row += 1
-
-    def _header(self, names: list[str], like: Sequence[Value]) -> None:
+    def _header(self, names: Sequence[str], like: Sequence[Value]) -> None:
         """A heading is aligned as the cells under it."""
+        self._fit(names, self._widths)
         for column, (name, cell) in enumerate(zip(names, like, strict=True)):
             self._out.cell(column, name, "header", *_alignment(column, cell))
         self._out.row += 1
 
-    def _cell(self, column: int, value: Value, number: str, weight: str) -> None:
-        kind = number or {int: "count", float: "share"}.get(type(value), "")
-        self._out.cell(column, value, "cell", *_alignment(column, value), kind, weight)
+    def _line(
+        self,
+        cells: Sequence[Value],
+        styles: Mapping[int, Sequence[str]] = {},
+        is_small: bool = False,
+    ) -> None:
+        self._fit(cells, self._widths)
+        for column, cell in enumerate(cells):
+            kind = {int: "count", float: "share"}.get(type(cell), "")
+            own = styles.get(column, ["small"] * is_small)
+            self._out.cell(column, cell, "cell", *_alignment(column, cell), kind, *own)
+        self._out.row += 1
 
-    @staticmethod
-    def _flat(row: Sequence[Value], with_ends: bool) -> list[Value]:
-        """An estimate takes one cell, or three."""
-        cells: list[Value] = []
-        for cell in row:
-            if isinstance(cell, Estimate):
-                cells += [cell.value, cell.low, cell.high] if with_ends else [cell.value]
-            else:
-                cells.append(cell)
-        return cells
+    def _fit(self, cells: Sequence[Value], widths: Sequence[int], spare: int = 0) -> None:
+        """Not every spreadsheet fits a row's height to its texts, so that is set."""
+        texts = (pair for pair in zip(cells, widths, strict=False) if isinstance(pair[0], str))
+        lines = max((_count_lines(str(text), width) for text, width in texts), default=1)
+        if lines > 1 or spare:
+            self._out.sheet.set_row(self._out.row, min(LINE_POINTS * lines + spare, MOST_POINTS))
+
+
+def _flat(row: Sequence[Value], with_ends: bool) -> list[Value]:
+    """An estimate takes one cell, or three."""
+    cells: list[Value] = []
+    for cell in row:
+        if isinstance(cell, Estimate):
+            cells += [cell.value, cell.low, cell.high] if with_ends else [cell.value]
+        else:
+            cells.append(cell)
+    return cells
 
 
 def _alignment(column: int, value: Value) -> tuple[str, ...]:
     return ("left", "indent" * bool(column)) if isinstance(value, str) else ("right",)
 
 
+def _count_lines(text: str, width: int) -> int:
+    if text.isascii() and len(text) < width and "\n" not in text:
+        return 1
+    spaced = "".join(c * 2 if east_asian_width(c) == "W" else c for c in text)
+    return sum(len(textwrap.wrap(line, width - 1)) or 1 for line in spaced.split("\n"))
+
+
 def _widths(parts: Sequence[Part]) -> list[int]:
-    """Of the columns, for the widest table."""
-    if any(isinstance(part, ClassEntries) for part in parts):
-        return [22, TEXT_WIDTH, 9, 9, *[TEXT_WIDTH, 8] * QUOTES]
+    """Of the columns, for the widest table and its chart."""
+
+    def fitting(names: Sequence[object], most: int = TEXT_WIDTH) -> int:
+        return min(max(NUMBER_WIDTH, *(len(str(name)) + 3 for name in names)), most)
+
+    def spanning(pixels: int) -> list[int]:
+        return [NUMBER_WIDTH] * math.ceil(pixels / (CHARACTER_PIXELS * NUMBER_WIDTH + 5))
+
+    if codebooks := [part for part in parts if isinstance(part, ClassEntries)]:
+        names = fitting([entry.name for entry in codebooks[0].entries], 24)
+        return [names, TEXT_WIDTH, 9, 9, *[TEXT_WIDTH, 8] * QUOTES]
     if breakdowns := [part for part in parts if isinstance(part, Breakdown)]:
-        widest = max(breakdowns, key=lambda part: len(part.classes))
-        name = min(max(NUMBER_WIDTH, *(len(name) + 3 for name in widest.classes)), 24)
-        first = [24] * len(widest.columns)
-        rest = [name, *[max(NUMBER_WIDTH, min(name, 16))] * (len(widest.classes) - 1)]
-        columns = [*first, *rest, NUMBER_WIDTH, 20]
-        if not any(isinstance(part, Exhibit) for part in parts):
-            return columns + [NUMBER_WIDTH] * (
-                (charts.WIDE // 7 - sum(columns)) // NUMBER_WIDTH + 1
-            )
+        columns, classes, groups, *_ = breakdowns[-1]
+        keys = [fitting(names) for names in zip(columns, *(g.key for g in groups), strict=True)]
+        shares = [fitting(classes), *[fitting(classes, 16)] * (len(classes) - 1)]
+        widths = [*keys, *shares, NUMBER_WIDTH, 20]
+        return widths + spanning(charts.WIDE - CHARACTER_PIXELS * sum(widths))
     if exhibits := [part for part in parts if isinstance(part, Exhibit)]:
-        numbers = [NUMBER_WIDTH] * 4 if not exhibits[0].is_change else [NUMBER_WIDTH] * 5 + [15]
-        return [NAME_WIDTH, *numbers, *[NUMBER_WIDTH] * (charts.NARROW // 7 // NUMBER_WIDTH + 1)]
+        first = exhibits[0]
+        names = fitting([row[0] for exhibit in exhibits for row in exhibit.rows])
+        numbers = [NUMBER_WIDTH] * (4 if first.has_intervals else 1)
+        if first.is_change:
+            numbers = [fitting(first.header[1:3], 20)] * 2 + numbers[:3] + [16]
+        return [names, *numbers, *spanning(charts.NARROW + 20)]
     return [100]

@@ -33,7 +33,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "change": {"num_format": "+0.0%;-0.0%;0.0%"},
     "strong": {"bold": True},
     "faint": {"font_color": "#5b6675"},
-    "small": {"font_color": "#8a93a0", "italic": True},
+    "small": {"font_color": "#6f7885", "italic": True},
     "marked": {"bg_color": "#fff2cc"},
     "date": {"num_format": "yyyy-mm-dd"},
     "datetime": {"num_format": "yyyy-mm-dd hh:mm:ss"},
@@ -71,7 +71,7 @@ class SheetWriter:
         """A row of the user's, with a colour on the cells from that column on."""
         for column, value in enumerate(values):
             if column >= marked_from:
-                self.cell(column, value, "marked")
+                self.cell(column, value, "marked", "left")
             elif value is not None and value != "":
                 self._write(column, value, None)
         self.row += 1
@@ -99,7 +99,7 @@ class SheetWriter:
         elif isinstance(value, int | float):
             sheet.write_number(row, column, value, format)
         else:
-            sheet.write_datetime(row, column, value, self.styles(_time_style(value)))
+            sheet.write_datetime(row, column, value, self.styles(_time_style(value), "left"))
 
 
 def _time_style(value: object) -> str:

@@ -85,7 +85,8 @@ def _write_rows(out: SheetWriter, final: FinalLabels, rows: Iterator[Sequence[ob
     labels = max(map(len, final.output.classes.names))
     for at, name in enumerate(header):
         longest = columns[name].longest if name in final.own else labels * (at > len(final.own))
-        sheet.set_column(at, at, min(max(longest, len(name) + 3, 14 * bool(at)) + 2, WIDEST))
+        width = min(max(longest, len(name) + 3) + 2, WIDEST)
+        sheet.set_column(at, at, width, out.styles("left"))
     out.line(header, "header", "left")
     source = len(header) - 3
     for cells in rows:
