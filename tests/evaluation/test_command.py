@@ -13,9 +13,13 @@ from click.testing import CliRunner
 from plain import LABELS, TEXTS
 
 from handful.cli import main
+from handful.core.errors import HandfulWarning
 from handful.evaluation import as_html
 from handful.evaluation.result import summarise
 from handful.evaluation.study import Labelled, hold_out
+from handful.jobs.sources import Columns
+from handful.jobs.training_set import read_training_set
+from handful.tables import FORMATS, Layout, open_table
 
 MARKUP = '</title></svg><script>alert("{{ 1 }}")</script><img src=x>'
 
@@ -151,3 +155,29 @@ def test_help_loads_nothing_heavy():
         "sys.exit('torch' in sys.modules or 'sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["suspects.csv", "suspects.xlsx"])
+def test_every_doubted_label_is_listed_to_fill_in_and_pass_back(run, name):
+    texts = ["=1+1 " + text for text in TEXTS]
+    write("examples.csv", texts, LABELS)
+    flags = "--scoring=direct", "--folds=2", "--no-compare", "--suspects", name
+    accuracy = json.loads(run(*flags, "--json").stdout)["methods"][0]["accuracy"]["value"]
+    table = open_table(name)
+    rows = [record.cells for record in table]
+    assert len(rows) == round(12 * (1 - accuracy)) > 1
+    for row in rows:
+        at = int(row["row"]) - 2
+        assert (row["file"], row["given"]) == ("examples.csv", LABELS[at])
+        assert row["text"] == "'" * name.endswith("csv") + texts[at]
+        assert row["suggested_label"] != row["given"] and not row["label"]
+    run(*flags)  # a file that is still blank is replaced
+
+    rows[0]["label"] = rows[0]["suggested_label"]
+    FORMATS[table.format].write(Path(name), table.columns, rows)
+    with pytest.warns(HandfulWarning):
+        found, _ = read_training_set([Path("examples.csv"), Path(name)], Layout(), Columns(), {})
+    expected = dict(zip(texts, LABELS, strict=True))
+    expected[texts[int(rows[0]["row"]) - 2]] = rows[0]["label"]
+    assert dict(zip((row["text"] for row in found.rows), found.labels, strict=True)) == expected
+    assert "may hold a person's labels" in run(*flags, code=2).stderr

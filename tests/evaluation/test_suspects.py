@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 
 from handful.evaluation.study import Labelled, hold_out
-from handful.evaluation.suspects import find_suspects
+from handful.evaluation.suspects import find_doubts, strongest
 
 CLASSES, ROWS = 4, 200
 
@@ -20,7 +20,8 @@ def answers(skill):
 def suspects(labels, logits):
     examples = Labelled(list("abcd"), range(CLASSES))
     study = hold_out(examples, None, Labelled(list(range(len(labels))), labels))
-    return [int(row.text) for row in find_suspects(study, softmax(logits, axis=1), study.labels())]
+    doubts = find_doubts(study, softmax(logits, axis=1), study.labels())
+    return [int(row.text) for row in strongest(doubts)]
 
 
 @pytest.mark.parametrize("overconfidence", [1, 5])
@@ -50,3 +51,12 @@ def test_one_changed_label_among_a_dozen_is_found():
 def test_a_classifier_that_is_always_sure_of_one_class_disputes_nothing():
     labels, _ = answers(skill=1)
     assert suspects(labels, np.tile([9, 0, 0, 0], (ROWS, 1))) == []
+
+
+def test_doubts_have_no_cap_and_the_changed_labels_come_first():
+    labels, logits = answers(skill=3)
+    labels[:40] = (labels[:40] + 1) % CLASSES
+    study = hold_out(Labelled(list("abcd"), range(CLASSES)), None, Labelled(range(ROWS), labels))
+    doubts = find_doubts(study, softmax(logits, axis=1), study.labels())
+    assert len(doubts) == (logits.argmax(axis=1) != labels).sum() > 40
+    assert all(int(doubt.text) < 40 for doubt in doubts[:30])

@@ -26,7 +26,12 @@ class Folder:
         ids = np.array([text_id([text]) for text in texts])
         keys, source = draw_keys(ids, "a"), Source.of(ids)
         audit = [
-            {"row": i + 2, "draw": Ticket(keys[i], "a", source), "text": texts[i], "label": truth[i]}
+            {
+                "row": i + 2,
+                "draw": Ticket(keys[i], "a", source),
+                "text": texts[i],
+                "label": truth[i],
+            }
             for i in np.argsort(keys)[:audited].tolist()
         ]
         self.write(f"{stem}.audit.csv", audit)

@@ -62,6 +62,8 @@ def test_the_command_counts_the_rows_at_its_threshold(folder):
     words = "out.csv --audit out.audit.csv --precision 0.95"
     found = folder.json(words)["precision"]
     assert 550 < found["rows"] == sum(row["confidence"] >= found["threshold"] for row in rows)
-    assert f"{found['threshold']} or more can be accepted unread: {found['rows']}" in folder.run(words)
+    assert f"{found['threshold']} or more can be accepted unread: {found['rows']}" in folder.run(
+        words
+    )
     assert "It takes an audit" in folder.run("out.csv --precision 0.95")
     assert "such as 0.95" in folder.run("out.csv --precision 95", code=2)

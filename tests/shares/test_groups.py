@@ -30,7 +30,7 @@ def test_dates_are_grouped_as_suits_their_range(folder, span, unit, first, last)
     folder.output("out.csv", TRUTH, day=days(span)[::-1])
     found = folder.json(f"{AUDITED} --by day")
     assert found["periods"] == {"day": unit}
-    assert ([*found["groups"]][0], [*found["groups"]][-1]) == (first, last)
+    assert (min(found["groups"]), [*found["groups"]][-1]) == (first, last)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,10 @@ def test_both_levels_come_from_one_audit(folder):
     rows, audit = folder.output("out.csv", NESTED, wrong=0.3)
     folder.write("out.audit.csv", [r | {"label": r["label"].split(">")[-1]} for r in audit])
     found = folder.json(AUDITED)
-    for table, name, column in (rows, "flat.csv", "predicted_label"), (audit, "flat.a.csv", "label"):
+    for table, name, column in (
+        (rows, "flat.csv", "predicted_label"),
+        (audit, "flat.a.csv", "label"),
+    ):
         folder.write(name, [row | {column: row[column].split()[0]} for row in table])
     alone, parents = folder.json("flat.csv --audit flat.a.csv"), found["parents"]
     assert (parents["accuracy"], parents["counted"]) == (alone["accuracy"], alone["counted"])

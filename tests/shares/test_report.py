@@ -62,7 +62,9 @@ def test_the_workbook_has_the_figures_and_native_charts(folder):
         for series in chart.series:
             sheet, cells = series.val.numRef.f.split("!")
             shown = [cell.value for (cell,) in book[sheet.strip("'")][cells.replace("$", "")]]
-            assert [float(point.v) for point in series.val.numRef.numCache.pt] == pytest.approx(shown)
+            assert [float(point.v) for point in series.val.numRef.numCache.pt] == pytest.approx(
+                shown
+            )
 
 
 def test_a_persons_label_takes_the_models_place_and_is_marked(folder):

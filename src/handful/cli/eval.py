@@ -11,7 +11,9 @@ from handful.cli.console import Console
 from handful.cli.headings import CommandWithHeadings, Heading
 from handful.cli.options import classifier_options
 from handful.cli.reports import check_report, json_option, print_result, report_option, write_report
+from handful.cli.suspects import SuspectsFile
 from handful.cli.table_options import TABLE, column_options, layout_options
+from handful.cli.values import NEW_FILE
 from handful.core.errors import HandfulError
 from handful.jobs.advice import state_cost
 from handful.jobs.fitting import UNLABELLED_ROWS, new_classifier, read_persons_examples
@@ -46,6 +48,12 @@ FOLDS = 5
 @Heading.METHOD.option("--no-compare", is_flag=True, help="Try no other method, which is faster.")
 @json_option
 @report_option("Also write a page with charts and the rows most likely mislabelled.")
+@Heading.EVERYDAY.option(
+    "--suspects",
+    type=NEW_FILE,
+    metavar="FILE",
+    help="Also list every doubted label, in a file to fill in and pass back as examples.",
+)
 @column_options
 @classifier_options()
 @layout_options()
@@ -59,6 +67,7 @@ def command(
     no_compare: bool,
     as_json: bool,
     report: str | None,
+    suspects: str | None,
     columns: Columns,
     settings: Mapping[str, Any],
     layout: Layout,
@@ -78,7 +87,9 @@ def command(
             "Give a file of EXAMPLES. To judge the classes' names alone, give --class or "
             "--classes, and the labelled rows as --test."
         )
-    page = check_report(report, [*paths, *filter(None, [test, unlabelled])])
+    sources = [*paths, *filter(None, [test, unlabelled])]
+    page = check_report(report, sources)
+    suspects_file = None if suspects is None else SuspectsFile(suspects, sources)
     columns, console = columns.for_settings(settings), Console()
     sheets = [read_table(unlabelled, unlabelled_layout, columns, console)] if unlabelled else []
     examples = Examples([], [], [])
@@ -109,6 +120,8 @@ def command(
     print_result(result.to_dict() if as_json else as_text(result))
     if page:
         write_report(page, as_html(result))
+    if suspects_file:
+        suspects_file.write(result, columns.fields, are_examples=not test)
 
 
 def _read_test(

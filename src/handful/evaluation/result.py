@@ -1,7 +1,7 @@
 """From every method's held-out probabilities to figures. All of them are plain JSON values."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ from handful.core.labels import Kind
 from handful.evaluation import metrics
 from handful.evaluation.metrics import Coverage, Estimate
 from handful.evaluation.study import Study
-from handful.evaluation.suspects import Suspect, find_suspects
+from handful.evaluation.suspects import Suspect, find_doubts, strongest
+
+MOST_SUSPECTS = 25
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,11 @@ class Evaluation:
     curve: list[Coverage]
     suspects: list[Suspect]
     kind: Kind = "single"  # with "multi", a row is right if all its labels are; no confusion
+    doubts: list[Suspect] = field(default_factory=list)  # all, of which `suspects` are the first
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        found = asdict(replace(self, doubts=[]))
+        return {key: value for key, value in found.items() if key != "doubts"}
 
 
 def summarise(
@@ -91,6 +95,7 @@ def summarise(
     ]
     winner, verdict = _verdict({m.name: (m.micro_f1 or m.accuracy).value for m in methods}, gain)
     steps = metrics.curve_thresholds(confidences[own])
+    doubts = find_doubts(study, answers[own], rules[own])
     return Evaluation(
         description=study.description,
         model=model,
@@ -104,8 +109,9 @@ def summarise(
         confusion=[] if several else (truth.T @ chosen[own].astype(float)).astype(int).tolist(),
         thresholds=metrics.coverage(confidences[own], right[own], size, metrics.THRESHOLDS),
         curve=metrics.coverage(confidences[own], right[own], size, steps),
-        suspects=find_suspects(study, answers[own], rules[own]),
+        suspects=strongest(doubts)[:MOST_SUSPECTS],
         kind=study.kind,
+        doubts=doubts,
     )
 
 

@@ -1,5 +1,6 @@
 """The rows whose given label is in doubt. Most wrong answers are the classifier's own mistakes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,6 @@ from handful.core.labels import Labels
 from handful.core.rows import text_of
 from handful.evaluation.study import Study
 
-MOST = 25
 ODDS = 10  # how many times likelier than the given label the predicted one must be
 TEMPERATURES = np.geomspace(1, 100, 30)
 NOISE = (0.001, 0.02, 0.05, 0.1, 0.2)  # shares of the labels that may be random
@@ -26,10 +26,17 @@ class Suspect:
     label_probability: float
     predicted: Any
     confidence: float
+    odds: float  # of the predicted label against the given one, once overconfidence is taken off
+    fields: dict[str, str]  # the row's texts, one by one
 
 
-def find_suspects(study: Study, probabilities: np.ndarray, labels: Labels) -> list[Suspect]:
-    """The most doubtful row comes first."""
+def strongest(doubts: Sequence[Suspect]) -> list[Suspect]:
+    """Those that are likelier to be a wrong label than a wrong answer."""
+    return [doubt for doubt in doubts if doubt.odds > ODDS]
+
+
+def find_doubts(study: Study, probabilities: np.ndarray, labels: Labels) -> list[Suspect]:
+    """Every row that the classifier labels otherwise. The most doubtful comes first."""
     truth, chosen = study.rows.targets > 0, labels.choose(probabilities)
     known = study.examples.class_count  # a label that cannot be predicted is not in doubt
     if several := study.kind == "multi":  # each label is a choice between no and yes
@@ -38,7 +45,7 @@ def find_suspects(study: Study, probabilities: np.ndarray, labels: Labels) -> li
         log_odds = cells.reshape(len(truth), known).max(axis=1)
         given = np.where(truth, probabilities, 1 - probabilities).prod(axis=1)
     else:
-        log_odds = _log_odds(probabilities, study.rows.labels) * (study.rows.labels < known)
+        log_odds = _log_odds(probabilities, study.rows.labels)
         given = probabilities[truth]
 
     def names(marks: np.ndarray) -> Any:
@@ -46,7 +53,7 @@ def find_suspects(study: Study, probabilities: np.ndarray, labels: Labels) -> li
         return found if several else found[0]
 
     confidences = labels.confidence(probabilities)
-    doubted = np.flatnonzero((log_odds > np.log(ODDS)) & (chosen != truth).any(axis=1))
+    differs = (chosen != truth)[:, :known].any(axis=1) & (several or ~truth[:, known:].any(axis=1))
     return [
         Suspect(
             study.places[i],
@@ -55,8 +62,10 @@ def find_suspects(study: Study, probabilities: np.ndarray, labels: Labels) -> li
             float(given[i]),
             names(chosen[i]),
             float(confidences[i]),
+            float(np.exp(log_odds[i])),
+            dict(study.rows.rows[i]),
         )
-        for i in sorted(doubted, key=lambda i: -log_odds[i])[:MOST]
+        for i in sorted(np.flatnonzero(differs), key=lambda i: (-log_odds[i], given[i]))
     ]
 
 

@@ -6,9 +6,9 @@ to hold at every threshold at once, 95 times in 100. So the threshold may be cho
 itself, and nothing is assumed of the model, not even that surer labels are more often right.
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cache
-from math import ceil
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from handful.shares.answers import Sample
 RISK = 0.05  # how often the promise may fail
 MOST_MISTAKES = 500  # in the audit, above a threshold. More would take long, and add little.
 FORECAST_STEPS = 10  # thresholds that a forecast tries: each takes in another tenth of the rows
-GROWTH = 1.1  # from one size of audit that a forecast tries to the next
+FORECAST_SIZES = 127  # of audits that it chooses among
 
 
 @dataclass(frozen=True)
@@ -136,10 +136,14 @@ def _more_rows(sheet: np.ndarray, sample: Sample, precision: float) -> int | Non
         _count_from(np.sort(c), thresholds) for c in (confidence, confidence[~known.right])
     )
     rates = (wrong + 0.5) / (seen + 1 / (1 - precision))  # with no evidence, half the allowed rate
-    size = len(confidence)
-    while size < len(sheet) and rates.min() < 1 - precision:
-        size = min(max(ceil(size * GROWTH), size + 5), len(sheet))
+
+    def is_enough(size: int) -> bool:
         expected = np.ceil(rates * rows * size / len(sheet) - 0.5).astype(int)
-        if _are_shown(rows, expected, len(sheet), size, precision).any():
-            return max(size - len(confidence), int(sample.skipped.sum()))
-    return None
+        return bool(_are_shown(rows, expected, len(sheet), size, precision).any())
+
+    most = max(min(len(sheet), MOST_MISTAKES / (1 - precision)), len(confidence) + 1)
+    sizes = np.unique(np.geomspace(len(confidence) + 1, most, FORECAST_SIZES).round())
+    at = bisect_left(sizes.astype(int).tolist(), True, key=is_enough)
+    if at == len(sizes) or rates.min() >= 1 - precision:
+        return None
+    return max(int(sizes[at]) - len(confidence), int(sample.skipped.sum()))
