@@ -1,6 +1,7 @@
 """Judging probabilities against true labels. Peers' environments import this, so no handful."""
 
 from collections.abc import Sequence
+from string import ascii_letters
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,13 @@ def measures(found: np.ndarray, truth: Sequence[str], classes: Sequence[str]) ->
         "macro_f1": float(f1_score(truth, predicted, average="macro")),
         "ece": float(np.abs(np.bincount(bins, confidence - right)).sum() / len(truth)),
     }
+
+
+def with_answers(found: np.ndarray, truth: Sequence[str], classes: Sequence[str]) -> dict[str, Any]:
+    """Also each row's answer and true class, as one letter each, for paired intervals."""
+    answers = "".join(ascii_letters[i] for i in found.argmax(axis=1))
+    right = "".join(ascii_letters[classes.index(label)] for label in truth)
+    return measures(found, truth, classes) | {"answers": answers, "truth": right}
 
 
 def label_set_measures(

@@ -20,6 +20,7 @@ JUDGING = (
     *("de_germeval18", "zh_tnews"),
 )
 ROWS = 200  # the first of a task's test rows
+LABELS = 8  # a class
 MOST_CLASSES = 40  # a random few of clinc150's, since one peer reads each row once a class
 
 
