@@ -36,6 +36,30 @@ def tiny_encoder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_entailment(tmp_path_factory):
+    """A random DeBERTa, whose log-odds are all near 0."""
+    from tiny import save_entailment
+
+    return save_entailment(tmp_path_factory.mktemp("entailment"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_entailment(tiny_entailment):
+    """In this process the tiny entailment model stands in for the default ones, to save minutes."""
+    from handful.readers.entailment import Entailment
+
+    real = Entailment.suited_to
+    Entailment.suited_to = staticmethod(lambda _texts: tiny_entailment)
+    return real
+
+
+@pytest.fixture
+def real_entailment(quick_entailment, monkeypatch):
+    target = "handful.readers.entailment.Entailment.suited_to"
+    monkeypatch.setattr(target, staticmethod(quick_entailment))
+
+
+@pytest.fixture(scope="session")
 def engine(tiny_model):
     from handful import Engine
 

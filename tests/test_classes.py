@@ -132,10 +132,22 @@ def test_the_encoder_suits_the_language(text, encoder):
     assert language.encoder_for([text] * 3) == encoder
 
 
-def test_real_models_label_from_names_wherever_the_sentence_stands():
+def test_an_excerpt_keeps_the_opening_and_splits_any_script():
+    def relevance(sentences):
+        return np.array([sentence.count("पार्सल") for sentence in sentences])
+
+    talk = [f"दिन {i} को बारिश हुई।" for i in range(50)]
+    text = "Help!\n" + " ".join([*talk[:25], "मेरा पार्सल नहीं आया।", *talk[25:]])
+    found = excerpt({"text": text}, 100, relevance, opening=20)["text"]
+    assert found.startswith("Help! ") and found.endswith("हुई। मेरा पार्सल नहीं आया।")
+    assert len(found) <= 100
+
+
+def test_real_models_label_from_names_wherever_the_sentence_stands(real_entailment):
     clf = FewShotClassifier("distilbert/distilgpt2", classes=CLASSES, other="none").fit()
     talk = " ".join(f"The weather was fine on day {i} of our holiday." for i in range(30))
-    rows = ["I was charged twice", f"My parcel never came. {talk}", f"{talk} My parcel never came."]
+    places = [("", talk), (talk, talk), (talk, "")]
+    rows = ["I was charged twice", *(f"{a} My parcel never came. {b}" for a, b in places)]
     found = clf.predict_proba(rows)
-    np.testing.assert_allclose(found[1], found[2], atol=1e-4)
-    assert clf.classes_[found.argmax(axis=1)].tolist() == ["billing", "delivery", "delivery"]
+    np.testing.assert_allclose(found[2], found[3], atol=1e-4)
+    assert clf.classes_[found.argmax(axis=1)].tolist() == ["billing", *["delivery"] * 3]

@@ -60,7 +60,7 @@ def test_encoder_is_the_methods_own_option(new, engine):
         ({"scoring": "iccd"}, "use no sentence encoder"),
         ({"select": "topk", "encoder": None}, "needs a sentence encoder"),
         ({"encoder": 3}, "name or folder"),
-        ({"model": None, "encoder": None}, "nothing reads"),
+        ({"model": None, "encoder": None, "entailment": None}, "nothing reads"),
         ({"model": None, "calibration": "blend"}, "Only the default"),
         ({"model": None, "select": "bm25"}, "Only the default"),
     ],
@@ -76,7 +76,7 @@ def test_the_other_readers_work_alone(new, settings, tmp_path, monkeypatch):
     classifier = new(model=None, **settings).fit(TEXTS, LABELS, QUERIES)
     rows = [*QUERIES, "A long text. " * 200]
     expected = classifier.predict_proba(rows)
-    assert list(classifier.features(rows).blocks) == ["embeddings"]
+    assert list(classifier.features(rows).blocks) == ["embeddings", "entailment"]
     assert classifier.explain(rows[0]).label == classifier.predict(rows)[0]
     assert len(classifier.suggest(rows, 2)) == 2
     classifier.save(tmp_path)

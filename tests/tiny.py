@@ -2,7 +2,12 @@
 
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSequenceClassification,
+    PreTrainedTokenizerFast,
+)
 
 CORPUS = [
     "Text: the film was good and the food was bad\nLabel: positive",
@@ -94,5 +99,27 @@ def save_tiny(folder, architecture="llama", tokenizer=None, seed=0, **overrides)
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def save_entailment(folder, kind="deberta-v2", labels=("entailment", "not_entailment"), **sizes):
+    """A classifier of pairs. As DeBERTa it has the attention of version 3, with few buckets."""
+    tokenizer = make_tokenizer(chat_template=None)
+    tokenizer.pad_token = end = tokenizer.eos_token
+    tokenizer.backend_tokenizer.post_processor = processors.TemplateProcessing(
+        pair=f"{end} $A {end} $B {end}", special_tokens=[(end, tokenizer.eos_token_id)]
+    )
+    settings = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    settings |= {"num_hidden_layers": 1, "pad_token_id": tokenizer.pad_token_id, **sizes}
+    if kind == "deberta-v2":
+        settings |= {"relative_attention": True, "share_att_key": True, "position_buckets": 16}
+        settings |= {"pos_att_type": ["p2c", "c2p"], "norm_rel_ebd": "layer_norm"}
+        settings |= {"position_biased_input": False, "pooler_hidden_size": settings["hidden_size"]}
+    settings["id2label"] = dict(enumerate(labels))
+    config = AutoConfig.for_model(kind, vocab_size=len(tokenizer), **settings)
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)

@@ -47,6 +47,7 @@ class FewShotClassifier(Classifier, ModelEstimator):
             With None, the other readers work alone.
         encoder: The sentence encoder's name or folder. "auto" picks one for the texts' language,
             and None does without.
+        entailment: The entailment model, likewise.
         template: One example as text, with any field names and `{label}` last.
         label_words: What the prompt calls each label. By default, the label itself.
         shots: How many examples a prompt shows.
@@ -84,6 +85,7 @@ class FewShotClassifier(Classifier, ModelEstimator):
         model: Model | None = DEFAULT_MODEL,
         *,
         encoder: str | os.PathLike[str] | None = "auto",
+        entailment: str | os.PathLike[str] | None = "auto",
         template: str | None = None,
         label_words: Mapping[Any, str] | None = None,
         shots: int = SHOTS,
@@ -107,6 +109,7 @@ class FewShotClassifier(Classifier, ModelEstimator):
     ) -> None:
         self.model = model
         self.encoder = encoder
+        self.entailment = entailment
         self.template = template
         self.label_words = label_words
         self.shots = shots
@@ -285,6 +288,7 @@ class FewShotClassifier(Classifier, ModelEstimator):
     def _keep(self, pipeline: Pipeline) -> None:
         self._pipeline, self.engine_, fitted = pipeline, pipeline.backend, pipeline.fitted
         self.template_, self.encoder_ = fitted.settings.template, fitted.readers.get("encoder")
+        self.entailment_ = fitted.readers.get("entailment")
         self.select_, self.scoring_, self.calibration_ = fitted.methods
         self._fitted_dtype = pipeline.dtype
         self._set_fitted(fitted)

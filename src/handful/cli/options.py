@@ -87,6 +87,12 @@ FLAGS: dict[str, Callable[..., Any]] = {
         callback=_none,
         help="The sentence encoder, or 'none' to do without.  [default: one for the language]",
     ),
+    "entailment": Heading.METHOD.option(
+        "--entailment",
+        metavar="MODEL",
+        callback=_none,
+        help="The entailment model, or 'none' to do without.  [default: one for the language]",
+    ),
     "clean": Heading.METHOD.option(
         "--clean/--no-clean",
         default=None,

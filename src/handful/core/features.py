@@ -10,6 +10,10 @@ from handful.core.capabilities import Capability
 
 Blocks = dict[str, np.ndarray]  # each with one entry a row
 
+# With more classes than this, the entailment model is asked only about a row's likeliest.
+ALL_ASKED = 6
+NOT_ASKED = -100.0  # the log-odds of the others
+
 
 @dataclass(frozen=True)
 class FeatureSpec:

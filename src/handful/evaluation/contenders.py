@@ -36,7 +36,7 @@ def contenders(classifier: FewShotClassifier, compare: bool) -> dict[str, Any]:
     encoder = "auto" if "encoder" in own_methods.calibration.get_params() else classifier.encoder
     rivals = {
         name: clone(classifier).set_params(
-            scoring=scoring, calibration=calibration, encoder=encoder
+            scoring=scoring, calibration=calibration, encoder=encoder, entailment="auto"
         )
         for name, (scoring, calibration) in RIVALS.items()
         if name != own

@@ -19,7 +19,7 @@ class Head(Decision):
     needs_answer_position = True
     needs_every_class = True
     unlabelled = 0  # the most unlabelled rows to learn from
-    excerpt_characters = 0  # a longer field is read as an excerpt; 0 for never
+    excerpt_characters = (0, 0)  # the most of an excerpt, and of its opening; 0 reads all whole
     threshold_ = 0.5  # as in `Labels`. `learn` may set another.
 
     def __init__(self, sample: int = 2048) -> None:

@@ -7,9 +7,10 @@ from handful.core.features import FeatureSpec
 from handful.heads import ridge, stacking
 from handful.heads.constants import Constants
 from handful.heads.evidence import Evidence
-from handful.heads.signals import Centred, Combination, Stacked, Trained, fit_probe, input_of
+from handful.heads.signals import Centred, Stacked, Trained, fit_probe, input_of
 
 MANY_CLASSES = 10  # from here on, a sentence encoder is worth its time
+MIXING_SPREAD = 1.5
 
 
 class Blend(Stacked):
@@ -57,8 +58,7 @@ class Blend(Stacked):
         probes = 3 * len(shares) ** 0.45 / sum(name != "scores" for name in signals)
         usual = np.array([0.25 + 0.75 * scarcity if n == "scores" else probes for n in signals])
         unseen = np.array([trained.unseen[held] for trained in signals.values()])
-        weights, mixing = stacking.fit(unseen, labels[held], usual, shares)
-        combination = Combination(weights, np.eye(len(shares)) + mixing, np.log(shares))
+        combination = stacking.fit(unseen, labels[held], usual, shares, mixing_spread=MIXING_SPREAD)
         self._keep(signals, combination, evidence)
         if scores := signals.get("scores"):  # with few examples, random words show the bias better
             bias = scores.signal(input_of("scores", evidence.neutral, None)).mean(axis=0)

@@ -19,6 +19,7 @@ UNLABELLED = "unlabelled "  # before a block's name, for the signal that is lear
 WORDING = {
     "scores": "label scores",
     "names": "similarity to the names",
+    "entailment": "entailment",
     "states": "hidden states",
     "embeddings": "sentence embeddings",
 }
@@ -32,6 +33,17 @@ class Centred(NamedTuple):
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return np.asarray(x / self.spread + self.offset)
+
+
+class Floored(NamedTuple):
+    """Log-odds of entailment above a floor. The order among rejected classes says little."""
+
+    floor: np.ndarray
+    trust: np.ndarray
+    offset: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.asarray(self.trust * np.logaddexp(x - self.floor, 0) + self.offset)
 
 
 class KernelRidge(NamedTuple):
@@ -68,7 +80,7 @@ class Linear(NamedTuple):
         return np.asarray(ridge.cosines(x, self.scaling, self.directions, [1]) + self.offset)
 
 
-Signal = Centred | KernelRidge | Linear
+Signal = Centred | Floored | KernelRidge | Linear
 
 
 class Combination(NamedTuple):
@@ -98,6 +110,8 @@ class Trained:
 
 def input_of(signal: str, features: Features, names: np.ndarray | None) -> np.ndarray:
     """What a signal reads. Scores and similarities have their mean over the classes taken off."""
+    if signal == "entailment":  # its level says whether any class applies
+        return features[signal].astype(float)
     if signal == "names" and names is not None:
         x = features["embeddings"][:, 0] @ names.T
     else:
@@ -199,7 +213,7 @@ class Stacked(Head):
 
     def restore(self, learned: Mapping[str, Any]) -> None:
         super().restore({name: value for name, value in learned.items() if name.endswith("_")})
-        forms = Centred, KernelRidge, Linear
+        forms = Centred, Floored, KernelRidge, Linear
         self.signals_ = {name: from_arrays(name, learned, *forms) for name in learned["signals"]}
         self.combination_ = from_arrays("combination", learned, Combination)
 

@@ -15,6 +15,7 @@ from handful.readers.task import Scoring, Selector
 
 BASES = {"select": Selector, "scoring": Scoring, "calibration": Decision}
 BASE_NAMES = {"select": "Selector", "scoring": "Scoring", "calibration": "Calibration or Head"}
+MODELS = {"encoder": "sentence encoder", "entailment": "entailment model"}
 _PLAIN = {"select": "fixed", "scoring": "direct", "calibration": "none"}
 
 
@@ -36,8 +37,11 @@ class Axes(NamedTuple):
                 )
 
 
-def resolve(select: Any, scoring: Any, calibration: Any, encoder: Any = "auto") -> Axes:
-    """Fresh, unfitted methods. Naming a scoring or a calibration makes the other one plain."""
+def resolve(select: Any, scoring: Any, calibration: Any, **models: Any) -> Axes:
+    """Fresh, unfitted methods. Naming a scoring or a calibration makes the other one plain.
+
+    `models` are the estimator's arguments that are named in `MODELS`.
+    """
     if calibration == "auto":
         calibration = "guided" if scoring == "auto" else "none"
     axes = Axes(
@@ -46,8 +50,9 @@ def resolve(select: Any, scoring: Any, calibration: Any, encoder: Any = "auto") 
         _method("calibration", calibration),
     )
     axes.calibration.check(axes.scoring)
-    if encoder != "auto":
-        _set_encoder(axes, encoder)
+    for option, model in models.items():
+        if model != "auto":
+            _set_model(axes, option, model)
     return axes
 
 
@@ -58,18 +63,20 @@ def as_flag(axis: str, method: Method) -> str:
     return f"{name or type(method).__name__}:{options}".rstrip(":")
 
 
-def _set_encoder(axes: Axes, encoder: Any) -> None:
+def _set_model(axes: Axes, option: str, model: Any) -> None:
     """It goes to the calibration if that takes one, and else to the selector."""
-    if not isinstance(encoder, str | os.PathLike | None) or encoder == "":
-        raise HandfulError(f"encoder takes a model's name or folder, or None, not {encoder!r:.60}.")
-    name = "none" if encoder is None else os.fspath(encoder)
-    takers = [m for m in (axes.calibration, axes.select) if "encoder" in m.get_params(deep=False)]
-    if name == "none" and axes.select.encoders():
+    if not isinstance(model, str | os.PathLike | None) or model == "":
+        raise HandfulError(f"{option} takes a model's name or folder, or None, not {model!r:.60}.")
+    name = "none" if model is None else os.fspath(model)
+    takers = [m for m in (axes.calibration, axes.select) if option in m.get_params(deep=False)]
+    if name == "none" and option == "encoder" and axes.select.encoders():
         raise HandfulError("This selector needs a sentence encoder. Name one, or use bm25.")
     if takers:
-        takers[0].set_params(encoder=name)
+        takers[0].set_params(**{option: name})
     elif name != "none":
-        raise HandfulError("These methods use no sentence encoder. Leave encoder (--encoder) out.")
+        raise HandfulError(
+            f"These methods use no {MODELS[option]}. Leave {option} (--{option}) out."
+        )
 
 
 def _method(axis: str, given: Any) -> Any:

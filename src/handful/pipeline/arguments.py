@@ -41,7 +41,7 @@ def prepare(given: Mapping[str, Any], X: Any, y: Any, unlabelled: Any, multi: bo
     check_number("shots", given["shots"], whole=True)
     if given["blank"] not in ("error", "shares"):
         raise HandfulError(f"blank is 'error' or 'shares', not {given['blank']!r}.")
-    methods = axes.resolve(*(given[name] for name in (*Axes._fields, "encoder")))
+    methods = axes.resolve(**{name: given[name] for name in (*Axes._fields, *axes.MODELS)})
     is_default = isinstance(methods.calibration, Guided)
     items = [] if X is None else inputs.as_items(X)
     others = None if unlabelled is None else inputs.as_items(unlabelled, "unlabelled")
@@ -98,7 +98,7 @@ def _check_without_model(given: Mapping[str, Any], fitted: Fitted) -> None:
             "select, scoring and calibration at auto."
         )
     if not fitted.readers:
-        raise HandfulError("With no language model and no encoder, nothing reads the rows.")
+        raise HandfulError("With none of the three models, nothing reads the rows.")
 
 
 def _prompt_labels(given: Mapping[str, Any], is_default: bool, multi: bool) -> Labels | None:

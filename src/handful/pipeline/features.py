@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -40,7 +40,8 @@ class Readers:
         self._spec = fitted.spec or FeatureSpec(scores=True, states=False)
         self._model = LanguageModel(scorer, self._spec) if scorer else None
         self._window = scorer.backend.window if scorer else WINDOW
-        self._excerpt = fitted.head.excerpt_characters if fitted.head and "encoder" in others else 0
+        head = fitted.head if "encoder" in others else None
+        self._excerpt, self._opening = head.excerpt_characters if head else (0, 0)
         self.store = FeatureStore()
 
     def read(self, rows: Sequence[Row], prompt: Prompt | None = None) -> Features:
@@ -54,8 +55,9 @@ class Readers:
         blocks: Blocks = self.store.read(self._model, queries, keep) if self._model else {}
         if "scores" in blocks:
             blocks["scores"] = self._fitted.by_class(blocks["scores"])
+        rows, stored = [query.row for query in queries], partial(self.store.read, keep=keep)
         for reader in self.others.values():
-            blocks |= self.store.read(reader, [query.row for query in queries], keep)
+            blocks |= reader.blocks(rows, stored, self._nearness(blocks))
         return Features(blocks, np.array([query.cut for query in queries]))
 
     def embed(self, rows: Sequence[Row], keep: bool = True) -> np.ndarray:
@@ -71,7 +73,7 @@ class Readers:
     def as_read(self, row: Row) -> Row:
         """The row, or the excerpt that is read in its place."""
         row = window.bounded(row, self._window)
-        return excerpt(row, self._excerpt, self._relevance) if self._excerpt else row
+        return excerpt(row, self._excerpt, self._relevance, self._opening) if self._excerpt else row
 
     def evidence(
         self, head: Head, unlabelled: Sequence[Row], listener: Listener = QUIET
@@ -129,6 +131,12 @@ class Readers:
             return query
         fewer = self._scorer.planner.query(shorter, query.prompt)
         return query if fewer.cut else replace(fewer, cut=query.cut)
+
+    def _nearness(self, blocks: Blocks) -> np.ndarray | None:
+        """In float64, so that rounding does not let a row's neighbours decide what it is asked."""
+        if "embeddings" not in blocks or self.names is None:
+            return None
+        return np.asarray(blocks["embeddings"][:, 0].astype(float) @ self.names.T)
 
     def _relevance(self, sentences: Sequence[str]) -> np.ndarray:
         assert self.names is not None

@@ -122,8 +122,8 @@ class Fitted:
             found["other"] = labels.classes[labels.other]
         if labels.weights:
             found["class_weight"] = dict(zip(labels.classes, labels.weights, strict=True))
-        if Path(encoder := self.readers.get("encoder", "")).is_absolute():
-            found["encoder"] = encoder  # the method may name it from another working folder
+        # The method may name a model's folder from another working folder.
+        found |= {kind: name for kind, name in self.readers.items() if Path(name).is_absolute()}
         found["shots"] = self.asked_shots
         return found | {"ordered": labels.kind == "ordered", "random_state": settings.seed}
 

@@ -9,4 +9,5 @@ from handful.core.entry import Entry
 
 READERS = {
     "encoder": Entry("readers.encoder", "SentenceEncoder"),
+    "entailment": Entry("readers.entailment", "Entailment"),
 }

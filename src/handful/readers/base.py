@@ -1,9 +1,11 @@
 """What every reader offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
+
+import numpy as np
 
 from handful.core.features import Blocks
 from handful.core.hashing import digest, row_key
@@ -21,6 +23,9 @@ class Reader(Protocol[Item]):
 
     def read(self, items: Sequence[Item]) -> Blocks:
         """Arrays by name, each with one entry an item."""
+
+
+Stored = Callable[[Reader[Row], Sequence[Row]], Blocks]  # as `Reader.read`, through the store
 
 
 class TextReader(ABC):
@@ -48,6 +53,13 @@ class TextReader(ABC):
 
     @abstractmethod
     def read(self, rows: Sequence[Row]) -> Blocks: ...
+
+    def blocks(self, rows: Sequence[Row], stored: Stored, nearness: np.ndarray | None) -> Blocks:
+        """What the head gets. Override it to read something other than the rows as they are.
+
+        `nearness` is [rows, classes]: the cosine with each name, if there is a sentence encoder.
+        """
+        return stored(self, rows)
 
     def key(self, row: Row) -> bytes:
         return row_key(self._source, row)

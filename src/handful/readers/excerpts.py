@@ -1,7 +1,8 @@
-"""Reducing a long text to the sentences that bear most on the classes.
+"""Reducing a long text to its opening and the sentences that bear most on the classes.
 
-A small model mostly heeds the end of a long text. An excerpt puts the most relevant sentence
-there, wherever it stood, and costs the language model the same for a text of any length.
+A title or a first line often says what a text is, in words that are like no class's name. A small
+model mostly heeds the end of a long text, so the most relevant sentence goes there, wherever it
+stood. An excerpt costs the models the same for a text of any length.
 """
 
 import re
@@ -13,22 +14,29 @@ import numpy as np
 from handful.core.rows import Row
 
 SENTENCE_CHARACTERS = 300  # a longer one is split
-_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\s*\n\s*")
+_BREAK = re.compile(r"(?<=[.!?؟۔।։።])\s+|(?<=[。！？])|\s*\n\s*")
 
 
-def excerpt(row: Row, most: int, relevance: Callable[[Sequence[str]], np.ndarray]) -> Row:
-    """The row with at most `most` characters in each field."""
-    return {
-        field: text if len(text) <= most else _best_sentences(text, most, relevance)
-        for field, text in row.items()
-    }
+def excerpt(
+    row: Row, most: int, relevance: Callable[[Sequence[str]], np.ndarray], opening: int = 0
+) -> Row:
+    """The row with at most `most` characters in each field, of which `opening` may be its start."""
+
+    def shortened(text: str) -> str:
+        pieces = [
+            p for part in _BREAK.split(text) for p in textwrap.wrap(part, SENTENCE_CHARACTERS)
+        ]
+        first = _fitting(pieces, opening)
+        rest = sorted(set(pieces) - set(first))  # so that nothing depends on their order
+        if not rest:
+            return " ".join(first)
+        ranked = [rest[i] for i in np.argsort(-relevance(rest), kind="stable")]
+        best = _fitting(ranked, most - sum(len(piece) + 1 for piece in first)) or ranked[:1]
+        return " ".join([*first, *reversed(best)])
+
+    return {field: text if len(text) <= most else shortened(text) for field, text in row.items()}
 
 
-def _best_sentences(text: str, most: int, relevance: Callable[[Sequence[str]], np.ndarray]) -> str:
-    pieces = (p for part in _BREAK.split(text) for p in textwrap.wrap(part, SENTENCE_CHARACTERS))
-    sentences = sorted(set(pieces))  # so that nothing depends on their order in the text
-    if not sentences:
-        return ""
-    ranked = [sentences[i] for i in np.argsort(-relevance(sentences), kind="stable")]
-    fitting = np.cumsum([len(sentence) + 1 for sentence in ranked]) <= most
-    return " ".join(reversed(ranked[: max(1, fitting.sum())]))
+def _fitting(sentences: list[str], room: int) -> list[str]:
+    """The first ones, as many as there is room for."""
+    return sentences[: (np.cumsum([len(sentence) + 1 for sentence in sentences]) <= room).sum()]

@@ -81,7 +81,7 @@ def check_models(
     check(f"model {now.name}", model, now.identity, accept or moved, listener)
     for name, other in pipeline.other_models.items():
         if name in encoders:
-            check(f"sentence encoder {name}", encoders[name], other.identity, accept, listener)
+            check(f"model {name}", encoders[name], other.identity, accept, listener)
     # Format 1 has only a checksum, which is of the weights in the precision that they ran in.
     if not model.identity and model.checksum not in (now.checksum, now.identity.get("weights")):
         listener.warn(f"{now.name} has other weights, or another precision, than it was fitted in.")

@@ -17,6 +17,7 @@ from handful.core.listener import Relay
 from handful.core.rows import Row
 from handful.heads.picking import pick
 from handful.jobs.fitting import new_classifier
+from handful.readers import READERS
 from handful.readers.store import FeatureStore
 from handful.teach.codebook import Codebook
 from handful.teach.consensus import CodedRow
@@ -95,8 +96,8 @@ class Learner:
         self.setup, self._fields, self._models = setup, fields, models
         self._features: dict[str, Features] = {}  # of one row each, by key
         self._readers = self._new(models.warn).readers(models.rows)
-        encoder = self._readers.fitted.readers.get("encoder")
-        models.settings |= {"model": self._readers.backend, "encoder": encoder}
+        others = dict.fromkeys(READERS) | self._readers.fitted.readers
+        models.settings |= {"model": self._readers.backend, **others}
 
     def has_read(self, key: str) -> bool:
         return key in self._features

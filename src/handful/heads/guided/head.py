@@ -1,5 +1,5 @@
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy.special import logsumexp
 from handful.core.capabilities import Capability
 from handful.core.errors import HandfulError
 from handful.core.features import Features, FeatureSpec
+from handful.core.negation import negations
 from handful.heads import ridge
 from handful.heads.constants import Constants
 from handful.heads.evidence import Evidence
@@ -25,21 +26,30 @@ class Guided(Stacked):
             without.
         sample: The most examples to learn from.
         unlabelled: The most unlabelled rows to learn from.
+        entailment: The entailment model, as for `encoder`.
     """
 
-    constants: Mapping[str, Any] = asdict(Constants())
+    constants: Mapping[str, Any] = asdict(Constants(opening_characters=200))
     learns_from_unlabelled = True
     needs_every_class = False
     prior_strength = Constants.prior_power
 
-    def __init__(self, encoder: str = "auto", sample: int = 2048, unlabelled: int = 256) -> None:
+    def __init__(
+        self,
+        encoder: str = "auto",
+        sample: int = 2048,
+        unlabelled: int = 256,
+        entailment: str = "auto",
+    ) -> None:
         self.encoder = encoder
         self.sample = sample
         self.unlabelled = unlabelled
+        self.entailment = entailment
 
     def validate(self) -> None:
         super().validate()
         self._check_name("encoder")
+        self._check_name("entailment")
         self._check_number("unlabelled", whole=True)
 
     def spec(self, offered: set[Capability]) -> FeatureSpec:
@@ -52,8 +62,8 @@ class Guided(Stacked):
         return getattr(self, reader, "auto")
 
     @property
-    def excerpt_characters(self) -> int:  # type: ignore[override]
-        return self.tuning.excerpt_characters
+    def excerpt_characters(self) -> tuple[int, int]:  # type: ignore[override]
+        return self.tuning.excerpt_characters, self.tuning.opening_characters
 
     @property
     def neutral_from(self) -> int:
@@ -64,7 +74,8 @@ class Guided(Stacked):
 
     @ridge.one_thread()
     def learn(self, evidence: Evidence) -> None:
-        labels, tuning = evidence.labels, self.tuning
+        labels, tuning, names = evidence.labels, self.tuning, evidence.names
+        evidence = replace(evidence, names=_with_opposites(names, labels.words))
         self.other_, self.names_ = labels.other, evidence.names
         self.ordered_ = labels.kind == "ordered"
         signals = first_signals(evidence, tuning)
@@ -80,8 +91,8 @@ class Guided(Stacked):
         held = evidence.folds >= 0
         logits = self._in_order(self._keep(signals, combination, evidence))
         self.familiarity_ = None
-        if self.other_ is not None and self.names_ is not None:
-            self.familiarity_, strangeness = familiarity.fit(evidence, self.names_, tuning.other)
+        if self.other_ is not None and names is not None:
+            self.familiarity_, strangeness = familiarity.fit(evidence, names, tuning.other)
             logits = self._with_other(logits, strangeness[held])
         self.held_, self.held_logits_ = np.array(evidence.sampled, dtype=int)[held], logits
 
@@ -114,3 +125,12 @@ class Guided(Stacked):
     def restore(self, learned: Mapping[str, Any]) -> None:
         super().restore(learned)
         self.familiarity_ = from_arrays("familiarity", learned, Familiarity)
+
+
+def _with_opposites(names: np.ndarray | None, words: Sequence[str]) -> np.ndarray | None:
+    """An encoder puts "not X" right beside "X". It should be as far from it as can be."""
+    if names is None:
+        return None
+    found, negated = names.copy(), negations(words)
+    found[list(negated)] = -names[list(negated.values())]
+    return found

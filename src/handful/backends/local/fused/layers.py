@@ -10,7 +10,7 @@ from numpy import ndarray
 from torch import Tensor
 from torch.nn import Linear
 from torch.nn.functional import linear
-from transformers.modeling_outputs import BaseModelOutput
+from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from handful.backends.local import int8, onednn
 from handful.backends.local.allocator import release, return_freed_memory
@@ -115,7 +115,7 @@ class EncoderStack:
     """Stands in for the `forward` of a model like BERT. Texts lie end to end, unpadded."""
 
     def __init__(self, model: Any, dtype: str) -> None:
-        self.embeddings = model.embeddings
+        self.embeddings, self.pooler = model.embeddings, getattr(model, "pooler", None)
         self.layers = [EncoderLayer(layer, model.config, dtype) for layer in model.encoder.layer]
         kind = model.config.model_type
         self.bias = _distance_bias(model.encoder) if kind == "mpnet" else attention.NO_TABLE
@@ -125,7 +125,7 @@ class EncoderStack:
 
     def __call__(
         self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Any = None, **_: Any
-    ) -> BaseModelOutput:
+    ) -> BaseModelOutputWithPooling:
         padded = self.embeddings(input_ids=input_ids, token_type_ids=token_type_ids).detach()
         real = attention_mask.bool()
         pack_of_text = real.sum(dim=1).cumsum(dim=0) // ENCODER_PACK
@@ -138,7 +138,8 @@ class EncoderStack:
             for layer in self.layers:
                 x = layer(x, runs, self.bias)
             padded[chosen] = torch.from_numpy(x)
-        return BaseModelOutput(last_hidden_state=padded)
+        pooled = self.pooler(padded) if self.pooler else None
+        return BaseModelOutputWithPooling(last_hidden_state=padded, pooler_output=pooled)
 
 
 class EncoderLayer:
