@@ -1,16 +1,18 @@
 """A small classifier that learns from another's answers, and passes on what it is unsure of."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from handful.backends import language
+from handful.backends import QUICKEST, language
 from handful.backends.encoder import Encoder, shared_encoder
 from handful.backends.local.devices import choose_device
 from handful.classifier import FewShotClassifier
@@ -21,9 +23,11 @@ from handful.core.labels import Predictions
 from handful.core.method import check_number
 from handful.core.rows import Row, text_of
 from handful.estimator import Classifier
-from handful.heads import DEFER, SAMPLE
+from handful.heads import AGREEMENT, SAMPLE
+from handful.heads.lessons import Lessons, checked_for_reuse, learn, rows_needed
 from handful.heads.picking import MAX_CANDIDATES, pick
-from handful.heads.student import MIN_ROWS, TrainingRows, distil
+from handful.heads.promise import NEVER, Promise
+from handful.heads.student import MIN_ROWS, Student, TrainingRows, distil
 from handful.saving import folder as saved_folder
 from handful.saving import provenance
 from handful.saving.folder import Saved
@@ -34,34 +38,42 @@ ENGLISH_ENCODER = "intfloat/e5-small-v2"  # far better than MiniLM on sentiment,
 MAX_EXAMPLES = 1000
 ROWS_AT_ONCE = 2048
 
+Ask = Callable[[Sequence[Row]], np.ndarray]  # for the teacher's probabilities
+
 
 class StudentClassifier(Classifier):
     """Learns a teacher's answers for a sample of rows, and is many times as quick.
 
     Args:
         teacher: A fitted `FewShotClassifier`.
-        defer: About what share of rows to pass on to the teacher: those it is least sure of. At 0
-            a saved student needs no language model.
+        agreement: It passes as few rows to the teacher as it can, while at least this share of
+            labels are the teacher's, with 95% confidence. That holds for the rows given to `fit`,
+            and for any later sheet from their source that is as long, or has 1,000 rows. The
+            default is 0.95.
+        defer: In place of a promise, about what share of rows to pass on. At 0 a saved student
+            needs none of the teacher's models.
         encoder: Its sentence encoder. "auto" picks one for the rows' language.
-        sample: The most rows that the teacher answers in `fit`.
+        sample: The most rows that it learns from. For a promise, others then check it.
         device, dtype: Of the encoder. By default it runs in int8 where the processor gains by it.
 
     Attributes:
-        agreement_: With the teacher, on the held-out rows that it would not pass on.
-        deferred_: The share of held-out rows that it would pass on.
+        agreement_: The share of held-out rows that get the teacher's label.
+        deferred_: The share of held-out rows that it passes on.
     """
 
     def __init__(
         self,
         teacher: FewShotClassifier | None,
+        agreement: float | None = None,
         *,
-        defer: float = DEFER,
+        defer: float | None = None,
         encoder: str = "auto",
         sample: int = SAMPLE,
         device: str | None = None,
         dtype: str | None = None,
     ) -> None:
         self.teacher = teacher
+        self.agreement = agreement
         self.defer = defer
         self.encoder = encoder
         self.sample = sample
@@ -73,39 +85,71 @@ class StudentClassifier(Classifier):
 
         `y` is ignored. Give the teacher's `probabilities` for all of `X` if you have them already.
         """
+        teacher = self.checked_teacher()
+        rows = inputs.as_rows(inputs.as_items(X), teacher.fields_, allow_blank=True)
+        answers: dict[str, np.ndarray] = {}
+        if probabilities is not None:
+            if np.shape(probabilities) != (len(rows), len(teacher.labels_)):
+                raise HandfulError("probabilities needs a row for each of X, and a column a class.")
+            answers = dict(zip(map(digest, rows), np.asarray(probabilities), strict=True))
+
+        def ask(asked: Sequence[Row]) -> np.ndarray:
+            if new := {key: row for row in asked if (key := digest(row)) not in answers}:
+                answers.update(zip(new, teacher.answer([*new.values()]).probabilities, strict=True))
+            return np.array([answers[digest(row)] for row in asked])
+
+        seed = teacher.saved().fitted.settings.seed
+        if self.defer is None:
+            return self._fit_to_promise([*filter(teacher.reads, rows)], ask, seed)
+        rows = [rows[i] for i in sample_of(self.learnable(rows), self.sample, seed)]
+        self.require_rows(len(rows))
+        encoder, texts = self.encoder_for(rows), texts_of(teacher, rows)
+        sample = TrainingRows(texts, encoder.embed(texts), ask(rows))
+        student, _ = distil(sample, known_rows(teacher, encoder), teacher.labels_, self.defer)
+        return self.adopt(student, encoder)
+
+    def checked_teacher(self) -> FewShotClassifier:
+        """The teacher, if all the arguments are sound."""
         if not isinstance(teacher := self.teacher, FewShotClassifier):
             raise HandfulError(f"teacher takes a fitted FewShotClassifier, not {teacher!r:.60}.")
+        check_is_fitted(teacher)
         check_number("sample", self.sample, least=MIN_ROWS, whole=True)
-        check_number("defer", self.defer)
-        if self.defer > 1:
-            raise HandfulError(f"defer is a share of the rows, from 0 to 1, not {self.defer}.")
-        saved = teacher.saved()
-        fitted, pool, labels = saved.fitted, teacher.examples_, teacher.labels_
-        rows = inputs.as_rows(inputs.as_items(X), teacher.fields_, allow_blank=True)
-        if probabilities is not None and np.shape(probabilities) != (len(rows), len(labels)):
-            raise HandfulError("probabilities needs a row for each of X, and a column a class.")
-        chosen = sample_of(self.learnable(rows), self.sample, fitted.settings.seed)
-        self.require_rows(len(chosen))
-        rows = [rows[i] for i in chosen]
-        encoder = self.encoder_for(rows)
-        if probabilities is None:
-            taught = teacher.answer(rows).probabilities
-        else:
-            taught = np.asarray(probabilities)[chosen]
-        examples = fitted.shown_pool.take(pool.balanced(seeded("student"))[:MAX_EXAMPLES])
-        named = [c for c in range(len(labels)) if c != labels.other]  # no row is "none of these"
-        texts = [*map(text_of, fitted.cleaned(rows))]
-        known = [*map(text_of, examples.rows), *(labels.meanings[c] for c in named)]
-        given = np.vstack([examples.targets, np.eye(len(labels))[named]])
-        student = distil(
-            TrainingRows(texts, encoder.embed(texts), taught),
-            TrainingRows(known, encoder.embed(known), given),
-            labels,
-            self.defer,
+        if self.agreement is not None and self.defer is not None:
+            raise HandfulError("Give either agreement or defer. Each decides what is passed on.")
+        name, share = ("agreement", self.promised) if self.defer is None else ("defer", self.defer)
+        check_number(name, share)
+        if share > 1 or self.promised == 0:
+            limits = "above 0 and up to 1, such as 0.95" if self.defer is None else "from 0 to 1"
+            raise HandfulError(f"{name} is a share of the rows, {limits}, not {share}.")
+        return teacher
+
+    @property
+    def promised(self) -> float:
+        return AGREEMENT if self.agreement is None else self.agreement
+
+    def take_lessons(self, rows: Sequence[Row], ask: Ask, promise: Promise) -> Lessons:
+        """Learn from some of these rows, which are in a random order. No row is checked yet, so
+        the student passes every row on until it `adopt`s a threshold."""
+        teacher, encoder = self.checked_teacher(), self.encoder_for(rows)
+        lessons = learn(
+            texts_of(teacher, rows),
+            encoder.embed,
+            lambda positions: ask([rows[i] for i in positions]),
+            known_rows(teacher, encoder),
+            teacher.labels_,
+            promise,
+            self.sample,
         )
+        self.adopt(replace(lessons.student, threshold=NEVER), encoder)
+        return lessons
+
+    def adopt(self, student: Student, encoder: Encoder | None = None) -> Self:
+        """Answer as this student, over this encoder or the one that it has."""
+        encoder = encoder or self._encoder
         name = str(Path(encoder.name).resolve()) if Path(encoder.name).is_dir() else encoder.name
         record = SavedEncoder(encoder.revision, encoder.identity)
-        self._keep(saved._replace(student=SavedStudent(student, name, encoder.dtype, record)))
+        own = SavedStudent(student, name, self.dtype or QUICKEST, record)
+        self._keep(self.checked_teacher().saved()._replace(student=own))
         self._encoder = encoder
         return self
 
@@ -131,16 +175,26 @@ class StudentClassifier(Classifier):
         if name == "auto":
             suited = language.encoder_for([text_of(row) for row in rows])
             name = ENGLISH_ENCODER if suited == language.ENGLISH else suited
-        return shared_encoder(name, str(choose_device(self.device)), None, self.dtype or "int8")
+        return shared_encoder(name, str(choose_device(self.device)), None, self.dtype or QUICKEST)
 
     def passes_on(self, X: Any) -> np.ndarray:
         """For each row, whether the teacher answers it. The teacher is not asked."""
         rows = self._rows(X)
-        return np.array([*map(self.reads, rows)], dtype=bool) & ~self._guess(rows).by_student
+        passed = np.array([*map(self.reads, rows)], dtype=bool)
+        passed[passed] = ~self._guess([*compress(rows, passed)]).by_student
+        return passed
+
+    def guess(self, rows: Sequence[Row]) -> np.ndarray:
+        """The student's own probabilities, whether or not it would pass these rows on."""
+        texts, found = texts_of(self, rows), np.empty((len(rows), len(self.labels_)))
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            part = slice(start, start + ROWS_AT_ONCE)
+            found[part] = self.head_.probabilities(texts[part], self._encoder.embed(texts[part]))
+        return found
 
     def pick(self, rows: Sequence[Row], probabilities: np.ndarray, count: int) -> list[int]:
         known = sample_of(self.examples_.rows, MAX_CANDIDATES, self._fitted.settings.seed)
-        vectors = np.split(self._encoder.embed(self._texts([*rows, *known])), [len(rows)])
+        vectors = np.split(self._encoder.embed(texts_of(self, [*rows, *known])), [len(rows)])
         return pick(self.labels_, probabilities, self.examples_.counts, count, *vectors)
 
     def announce(self, rows: int) -> None:
@@ -153,17 +207,22 @@ class StudentClassifier(Classifier):
 
     def summary(self) -> str:
         check_is_fitted(self)
-        encoder = self._encoder
+        encoder, promised = self._encoder, self.head_.promised
+        promise = (
+            f"With 95% confidence, at least {100 * promised:g}% of labels are its teacher's."
+            if promised
+            else "It makes no promise."
+        )
         return (
-            f"Model: a student over {encoder.name} in {encoder.dtype}. Of held-out rows it answers "
-            f"{1 - self.deferred_:.0%}, and there its agreement with its teacher is "
-            f"{self.agreement_:.1%}. That is not its accuracy."
+            f"Model: a student over {encoder.name} in {encoder.dtype}. {promise} Of held-out rows "
+            f"it passes on {self.deferred_:.0%}, and its agreement is then {self.agreement_:.1%}. "
+            "Agreement is not accuracy."
         )
 
     def fingerprint(self) -> str:
         check_is_fitted(self)
-        encoder, student = self._encoder, self._own.student
-        parts: list[Any] = [checksum(student), encoder.identity, encoder.dtype]
+        student, dtype = self.head_, self.dtype or self._own.dtype
+        parts: list[Any] = [checksum(student), self._encoder.identity, dtype]
         parts += ["clean"] if self._fitted.settings.clean else []
         parts += [student.threshold, self._asked.fingerprint()] if self._asked else []
         return digest(parts)
@@ -178,21 +237,39 @@ class StudentClassifier(Classifier):
         assert saved.student is not None
         student, name, dtype, record = saved.student
         teacher = None
-        if student.threshold:
+        if student.needs_teacher:
             teacher = FewShotClassifier.from_saved(saved, accept_changes=accept_changes, **loading)
         device, dtype = loading.get("device"), loading.get("dtype") or dtype
-        classifier = cls(teacher, defer=student.deferred, encoder=name, device=device, dtype=dtype)
+        classifier = cls(teacher, student.promised, encoder=name, device=device, dtype=dtype)
+        classifier.defer = None if student.promised else student.deferred
         classifier._keep(saved)
         now = classifier._encoder.identity
         provenance.check(f"sentence encoder {name}", record, now, accept_changes, cls.listener)
         return classifier
 
+    def _fit_to_promise(self, rows: list[Row], ask: Ask, seed: int | None) -> Self:
+        if not rows:
+            raise HandfulError("A student needs rows with text to learn from, and X has none.")
+        (rng := seeded(seed, "promise")).shuffle(rows)
+        promise = Promise(self.promised, len(rows), reused=True)
+        offered = min(rows_needed(self.sample), (len(rows) + 1) // 2)  # half are left for the check
+        student = checked_for_reuse(
+            self.take_lessons(rows[:offered], ask, promise),
+            lambda positions: self.guess([rows[i] for i in positions]),
+            lambda positions: ask([rows[i] for i in positions]),
+            self.labels_,
+            promise,
+            rng,
+        )
+        return self.adopt(student)
+
     def _keep(self, saved: Saved) -> None:
         assert saved.student is not None
         self._saved, self._own, student = saved, saved.student, saved.student.student
-        self._asked = copy(self.teacher) if student.threshold else None  # safe from a later fit
+        self._asked = copy(self.teacher) if student.needs_teacher else None  # safe from a refit
         self.engine_ = self._asked.engine_ if self._asked else None
-        self.agreement_, self.deferred_ = student.agreement, student.deferred
+        self.head_, self.deferred_ = student, student.deferred
+        self.agreement_ = 1 - (1 - student.agreement) * (1 - student.deferred)
         self._set_fitted(saved.fitted)
 
     def _answer(self, rows: Sequence[Row], again: bool = False) -> Predictions:
@@ -202,16 +279,11 @@ class StudentClassifier(Classifier):
         return found
 
     def _guess(self, rows: Sequence[Row]) -> Predictions:
-        found, student = Predictions.empty(self.labels_, len(rows)), self._own.student
-        for start in range(0, len(rows), ROWS_AT_ONCE):
-            texts = self._texts(rows[start : start + ROWS_AT_ONCE])
-            guesses = student.probabilities(texts, self._encoder.embed(texts))
-            found.probabilities[start : start + ROWS_AT_ONCE] = guesses
-        found.by_student[:] = self.labels_.confidence(found.probabilities) >= student.threshold
+        found = Predictions.empty(self.labels_, len(rows))
+        if self.head_.threshold < NEVER:
+            found.probabilities[:] = self.guess(rows)
+            found.by_student[:] = self.head_.keeps(self.labels_, found.probabilities)
         return found
-
-    def _texts(self, rows: Sequence[Row]) -> list[str]:
-        return [*map(text_of, self._fitted.cleaned(rows))]
 
     @cached_property
     def _encoder(self) -> Encoder:
@@ -223,6 +295,21 @@ class StudentClassifier(Classifier):
 
     def __sklearn_clone__(self) -> Self:
         return type(self)(**self.get_params(deep=False))  # the teacher stays fitted
+
+
+def known_rows(teacher: FewShotClassifier, encoder: Encoder) -> TrainingRows:
+    """The examples, and the classes' names."""
+    labels, chosen = teacher.labels_, teacher.examples_.balanced(seeded("student"))
+    examples = teacher.saved().fitted.shown_pool.take(chosen[:MAX_EXAMPLES])
+    named = [c for c in range(len(labels)) if c != labels.other]  # no row is "none of these"
+    texts = [*map(text_of, examples.rows), *(labels.meanings[c] for c in named)]
+    given = np.vstack([examples.targets, np.eye(len(labels))[named]])
+    return TrainingRows(texts, encoder.embed(texts), given)
+
+
+def texts_of(classifier: Classifier, rows: Sequence[Row]) -> list[str]:
+    """As a student reads them."""
+    return [*map(text_of, classifier.saved().fitted.cleaned(rows))]
 
 
 def from_saved(saved: Saved, **loading: Any) -> Classifier:

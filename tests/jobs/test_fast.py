@@ -16,6 +16,7 @@ import handful
 from handful import Engine, FewShotClassifier, HandfulError, StudentClassifier
 from handful.backends import language
 from handful.cli import main
+from handful.heads.promise import Promise
 from handful.jobs import fast
 from handful.jobs.labeller import STUDENT, TEACHER, Labeller
 from handful.saving import STUDENT as STUDENT_FILE
@@ -87,11 +88,15 @@ def stop_at_second_chunk(monkeypatch, stage=StudentClassifier):
 
 def test_each_row_says_who_answered(label):
     plain, _ = label("plain.jsonl")
-    fast, said = label("fast.jsonl", "--fast", "--fast-sample", "60")
-    assert "agreement" in said
+    fast, said = label("fast.jsonl", "--fast", "--agreement=0.8")
+    assert "at least 80% of labels" in said
+    assert "Agreement is not accuracy" in said
     assert "changed" not in said
     by = [row["answered_by"] for row in fast]
-    assert 60 < by.count(TEACHER) < by.count(STUDENT)
+    assert f"answered {by.count(STUDENT)} rows, and its teacher {by.count(TEACHER)} (" in said
+    assert by.count(STUDENT) > 100
+    same = [a["predicted_label"] == b["predicted_label"] for a, b in zip(plain, fast, strict=True)]
+    assert 0.8 <= sum(same) / len(same) < 1
     for one, other in zip(plain, fast, strict=True):
         if other["answered_by"] == TEACHER:
             assert other["confidence"] == pytest.approx(one["confidence"], abs=1e-4)
@@ -104,8 +109,9 @@ def test_a_small_job_goes_to_the_language_model(label):
 
 
 @pytest.mark.parametrize("stage", [FewShotClassifier, StudentClassifier])
-def test_it_resumes_in_either_stage(label, stage, monkeypatch):
-    flags = ("--fast", "--fast-sample", "200", "--chunk-rows", "16")
+@pytest.mark.parametrize("choice", ["--fast-defer=0.02", "--agreement=0.8"])
+def test_it_resumes_in_either_stage(label, stage, choice, monkeypatch):
+    flags = ("--fast", choice, "--fast-sample", "200", "--chunk-rows", "16")
     unbroken, _ = label("unbroken.jsonl", *flags)
     calls = stop_at_second_chunk(monkeypatch, stage)
     assert "Run the same command" in label("out.jsonl", *flags)[1]
@@ -116,10 +122,10 @@ def test_it_resumes_in_either_stage(label, stage, monkeypatch):
 @pytest.mark.parametrize(
     ("flags", "sizes"),
     [
-        (["--fast-sample=60"], [1024]),
+        (["--fast-sample=60", "--agreement=0.2"], [1024]),
         (["--fast-sample=60", "--fast-defer=0"], [1024]),
         (["--fast-sample=60", "--fast-defer=0.25"], [512, 512]),
-        (["--fast-sample=60", "--chunk-rows=50"], [400, 400]),
+        (["--fast-sample=60", "--fast-defer=0", "--chunk-rows=50"], [400, 400]),
         (["--fast-sample=60", "--chunk-rows=1027"], [1027]),
         ([], [128] * 8),  # there is no student
     ],
@@ -159,7 +165,7 @@ def test_a_wrong_encoder_is_refused_before_the_sample_is_labelled(label, tmp_pat
 
 
 def test_editing_the_input_keeps_the_sample_and_the_answers(label, monkeypatch):
-    flags = ("--fast", "--fast-sample", "60", "--chunk-rows", "16")
+    flags = ("--fast", "--fast-sample", "60", "--fast-defer=0.02", "--chunk-rows", "16")
     unbroken, _ = label("unbroken.jsonl", *flags)
     stop_at_second_chunk(monkeypatch)
     label("out.jsonl", *flags)
@@ -167,6 +173,39 @@ def test_editing_the_input_keeps_the_sample_and_the_answers(label, monkeypatch):
     rows, said = label("out.jsonl", *flags)
     assert "Resuming: 128 of" in said
     assert [row["answered_by"] for row in rows[1:]] == [row["answered_by"] for row in unbroken]
+
+
+def test_after_an_edit_the_same_student_is_checked_again_and_its_answers_mended(label, monkeypatch):
+    flags = ("--fast", "--agreement=0.8", "--chunk-rows=16")
+    unbroken, _ = label("unbroken.jsonl", *flags)
+    stop_at_second_chunk(monkeypatch)
+    label("out.jsonl", *flags)
+    Path("in.txt").write_text(Path("in.txt").read_text() + "a new row\n")
+    monkeypatch.setattr(StudentClassifier, "take_lessons", pytest.fail)
+    monkeypatch.setattr(Promise, "allowed", lambda *_: -1)  # the new check fails
+    rows, said = label("out.jsonl", *flags)
+    assert "Resuming:" in said
+    assert STUDENT in {row["answered_by"] for row in unbroken[:16]}
+    assert {row["answered_by"] for row in rows} == {TEACHER}
+
+
+def test_a_text_that_fills_the_sheet_counts_for_all_its_rows(label):
+    Path("in.txt").write_text(Path("in.txt").read_text() + "driver price\n" * 400)
+    rows, _ = label("out.jsonl", "--fast", "--agreement=0.8")
+    assert rows[-1]["answered_by"] == TEACHER
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_saved_promise_holds_for_every_kind_of_classifier(run, label, kind):
+    classes = [flag.removeprefix("--examples=") for flag in KINDS[kind]]
+    run("fit", *classes, "--fast", "--agreement=0.7", "--unlabelled=in.txt", "-o", "saved")
+    rows, said = label("out.jsonl", classes=["--classifier=saved"])
+    assert "at least 70% of labels" in said
+    assert STUDENT in {row["answered_by"] for row in rows}
+    texts = [row["text"] for row in rows]
+    student, teacher = handful.load("saved"), FewShotClassifier.load("saved")
+    same = student.predict(texts) == teacher.predict(texts)
+    assert same.reshape(len(texts), -1).all(axis=1).mean() >= 0.7
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -19,7 +19,7 @@ def labels(kind="single"):
 
 
 def fit(sample, kind="single", defer=0):
-    return distil(sample, TrainingRows(*(part[:0] for part in sample)), labels(kind), defer)
+    return distil(sample, TrainingRows(*(part[:0] for part in sample)), labels(kind), defer)[0]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_known_rows_teach_a_class_that_the_sample_lacks():
     centres, classes = rng.normal(size=(3, 20)), np.arange(200) % 2
     sample = rows(centres[classes] + rng.normal(size=(200, 20)) / 3, np.eye(3)[classes])
     rare = centres[2] + rng.normal(size=(24, 20)) / 3
-    student = distil(sample, rows(rare[:4], np.eye(3)[[2] * 4]), labels(), 0)
+    student, _ = distil(sample, rows(rare[:4], np.eye(3)[[2] * 4]), labels(), 0)
     assert set(student.probabilities([""] * 20, rare[4:]).argmax(axis=1)) == {2}
     assert 2 not in fit(sample).probabilities([""] * 20, rare[4:]).argmax(axis=1)
 

@@ -8,11 +8,11 @@ import pytest
 from released.hub import FIXTURES
 from released.programs import copy_inputs, handful, pinned, read_csv
 
-from handful import load
+from handful import StudentClassifier, load
 
 COMMAND = "label tickets.csv --examples examples.csv --other none --probabilities --chunk-rows 8"
 SAVED = ["format-2/ordered", "format-2/several"]
-SAVED += ["format-3/no-model", "format-3/blend", "format-3/student"]
+SAVED += ["format-3/no-model", "format-3/blend", "format-3/student", "promise/student"]
 
 
 @pytest.mark.parametrize("name", SAVED)
@@ -35,3 +35,13 @@ def test_a_stopped_job_resumes_with_its_classifier():
         for name in ("out.csv", "unbroken.csv")
     )
     assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_stopped_job_with_a_promise_resumes_with_its_student(monkeypatch):
+    monkeypatch.setattr(StudentClassifier, "take_lessons", pytest.fail)
+    monkeypatch.chdir(shutil.copytree(FIXTURES.with_name("promise"), "copy") + "/job")
+    flags = "--fast --agreement 0.8 --fast-sample 50 --chunk-rows 16"
+    assert "Resuming:" in handful(f"label in.txt --classifier ../student {flags} -o out.csv").stderr
+    for row, unbroken in zip(read_csv("out.csv"), read_csv("unbroken.csv"), strict=True):
+        assert row["answered_by"] == unbroken["answered_by"]
+        assert float(row["confidence"]) == pytest.approx(float(unbroken["confidence"]), abs=2e-4)

@@ -7,7 +7,7 @@ import click
 
 from handful.cli.console import Console, say
 from handful.cli.headings import CommandWithHeadings, Heading
-from handful.cli.options import classifier_options, fast_options, require_model
+from handful.cli.options import classifier_options, fast_options
 from handful.cli.table_options import TABLE, column_options, layout_options
 from handful.core.errors import HandfulError
 from handful.jobs.fit_folder import fit_to_folder
@@ -32,7 +32,7 @@ from handful.tables import Layout
     "--unlabelled", type=TABLE, help="The rows that it will label, or a sample of them."
 )
 @fast_options(
-    "Also train a small model on --unlabelled, which then answers without the language model.",
+    "Also train a small model on --unlabelled. It then answers alone, unless --agreement is given.",
     can_defer=False,
 )
 @column_options
@@ -55,8 +55,6 @@ def command(
     """
     if fast and not unlabelled:
         raise HandfulError("--fast needs rows to learn from. Give them as --unlabelled FILE.")
-    if fast:
-        require_model(settings, "--fast")
     check_folder(output)
     rows = (unlabelled, unlabelled_layout) if unlabelled else None
     with Console() as console:

@@ -15,7 +15,7 @@ from handful.cli.table_options import Command, layout_options
 from handful.cli.values import Number
 from handful.core.classes import check_names, described
 from handful.core.errors import HandfulError, listing
-from handful.heads import DEFER, SAMPLE
+from handful.heads import AGREEMENT, SAMPLE
 from handful.jobs.options import Fast
 from handful.papers.registry import METHODS
 from handful.tables import Layout
@@ -190,10 +190,17 @@ def fast_options(help: str, can_defer: bool) -> Callable[[Command], Command]:
     flags = [
         Heading.SPEED.option("--fast", is_flag=True, help=help),
         Heading.SPEED.option(
+            "--agreement",
+            type=Number(0, 1, min_open=True),
+            metavar="SHARE",
+            help="With --fast: at least this share of labels are the full classifier's, with 95% "
+            f"confidence.{f'  [default: {AGREEMENT}]' if can_defer else ''}",
+        ),
+        Heading.SPEED.option(
             "--fast-sample",
             type=click.IntRange(min=50),
             metavar="N",
-            help=f"Rows that it learns from.  [default: {SAMPLE}]",
+            help=f"The most rows that it learns from.  [default: {SAMPLE}]",
         ),
         Heading.SPEED.option(
             "--fast-encoder",
@@ -205,19 +212,21 @@ def fast_options(help: str, can_defer: bool) -> Callable[[Command], Command]:
         "--fast-defer",
         type=Number(0, 1),
         metavar="SHARE",
-        help=f"The share of rows that it leaves to the language model.  [default: {DEFER}]",
+        help="In place of --agreement: pass on about this share of rows, and promise nothing.",
     )
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def with_fast(fast: bool, **rest: Any) -> Any:
+        def with_fast(fast: bool, agreement: float | None, **rest: Any) -> Any:
             values = {n: rest.pop(f"fast_{n}", None) for n in ("sample", "encoder", "defer")}
             given = {name: value for name, value in values.items() if value is not None}
             if given and not fast:
                 raise HandfulError("The flags that start with --fast- need --fast.")
-            if not can_defer:
+            if agreement and not fast:
+                raise HandfulError("--agreement is a promise that --fast makes. Add --fast.")
+            if not (can_defer or agreement):
                 given["defer"] = 0
-            return command(fast=Fast(**given) if fast else None, **rest)
+            return command(fast=Fast(agreement=agreement, **given) if fast else None, **rest)
 
         for flag in reversed([*flags, defer] if can_defer else flags):
             with_fast = flag(with_fast)

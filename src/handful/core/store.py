@@ -71,7 +71,8 @@ class Store:
                 )
                 self._indexed = True
             query = f"SELECT {self._value} FROM {self._table} WHERE {self._key} = ?"
-            found = self._db.execute(query, (key,)).fetchone()
+            latest = " ORDER BY rowid DESC" if self._bulk else ""  # its keys may repeat
+            found = self._db.execute(query + latest, (key,)).fetchone()
         return found[0] if found else None
 
     def put(self, values: Mapping[Any, Any]) -> None:

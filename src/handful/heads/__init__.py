@@ -3,5 +3,5 @@
 A new head is one subclass of `base.Head` and one line in `papers/registry.py`.
 """
 
-# A student's defaults: the rows that it learns from, and the share that it passes on.
-SAMPLE, DEFER = 2000, 0.02
+# A student's defaults: the most rows that it learns from, and the agreement that it promises.
+SAMPLE, AGREEMENT = 2000, 0.95

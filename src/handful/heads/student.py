@@ -18,6 +18,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import normalize
 
 from handful.core.labels import Kind, Labels
+from handful.heads.promise import NEVER, Graded
 
 MIN_ROWS = 10
 PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)
@@ -36,6 +37,10 @@ class TrainingRows(NamedTuple):
     texts: Sequence[str]
     vectors: np.ndarray  # [rows, width]
     probabilities: np.ndarray  # [rows, classes]
+
+    def joined(self, more: "TrainingRows") -> "TrainingRows":
+        arrays = map(np.vstack, zip(self[1:], more[1:], strict=True))
+        return TrainingRows([*self.texts, *more.texts], *arrays)
 
 
 @dataclass(frozen=True)
@@ -87,37 +92,67 @@ class Student:
     kernel: Kernel
     weights: np.ndarray  # [training rows, classes]
     intercepts: np.ndarray  # [classes]
-    agreement: float  # with the teacher, on the rows that are not deferred
+    agreement: float  # with the teacher, on the rows that it keeps
     threshold: float = 0.0
-    deferred: float = 0.0  # the share of rows under the threshold
+    deferred: float = 0.0  # the share of rows that it passes on
+    alone: float | None = None  # its agreement if it kept every row
+    promised: float | None = None
+    rare: np.ndarray | None = None  # [classes]: see `lessons.rare_cuts`
+
+    @property
+    def needs_teacher(self) -> bool:
+        return self.threshold > 0 or (self.rare is not None and bool(self.rare.min() < NEVER))
 
     def probabilities(self, texts: Sequence[str], vectors: np.ndarray) -> np.ndarray:
         similarity = self.kernel(vectors, _counts(texts)).astype(float)
         return _probabilities(similarity @ self.weights + self.intercepts, self.kind)
 
+    def sureness(self, labels: Labels, guesses: np.ndarray) -> np.ndarray:
+        """Each row's confidence, or -1 if it may be of a rare class that it is not given."""
+        cuts = NEVER if self.rare is None else self.rare
+        may_be_rare = ((guesses >= cuts) & ~labels.choose(guesses)).any(axis=-1)
+        return np.where(may_be_rare, -1, labels.confidence(guesses))
 
-def distil(sample: TrainingRows, known: TrainingRows, labels: Labels, defer: float) -> Student:
-    """Learn the teacher's `sample`, and find the threshold that defers about that share of rows.
+    def keeps(self, labels: Labels, guesses: np.ndarray) -> np.ndarray:
+        return self.sureness(labels, guesses) >= self.threshold
+
+    def graded(self, labels: Labels, guesses: np.ndarray, taught: np.ndarray) -> Graded:
+        wrong = (labels.choose(guesses) != labels.choose(taught)).any(axis=1)
+        return Graded(self.sureness(labels, guesses), wrong)
+
+    def at(self, threshold: float, held_out: Graded, promised: float | None = None) -> "Student":
+        """With this threshold, and the figures that it gives on these rows."""
+        kept, right = held_out.sureness >= threshold, ~held_out.wrong
+        return replace(
+            self,
+            threshold=threshold,
+            promised=promised,
+            agreement=float(right[kept].mean()) if kept.any() else 1.0,
+            deferred=1 - float(kept.mean()) if kept.any() else 1.0,
+            alone=float(right.mean()) if len(right) else self.alone,
+        )
+
+
+def distil(
+    sample: TrainingRows, known: TrainingRows, labels: Labels, defer: float = 0
+) -> tuple[Student, np.ndarray]:
+    """Learn the teacher's random `sample`, with a threshold that passes on about `defer` of rows.
+    Also gives each of its rows' probabilities from a fit without that row.
 
     `known` are more rows to learn from, such as the examples. They are no part of the figures.
     """
-    kind = labels.kind
-    vectors = np.vstack([sample.vectors, known.vectors]).astype(np.float32)
-    kernel = Kernel(vectors, _counts([*sample.texts, *known.texts]))
-    logits = _logits(np.vstack([sample.probabilities, known.probabilities]), kind)
+    kind, rows = labels.kind, sample.joined(known)
+    kernel = Kernel(rows.vectors.astype(np.float32), _counts(rows.texts))
+    logits = _logits(rows.probabilities, kind)
     mean = logits[: len(sample.texts)].mean(axis=0)
     weights, held_out = _fit(kernel, logits - mean)
     held_out = held_out[: len(sample.texts)]
     slope, intercepts = _calibrate(held_out, mean, sample.probabilities, kind)
     guesses = _probabilities(slope * held_out + intercepts, kind)
-    agrees = (labels.choose(guesses) == labels.choose(sample.probabilities)).all(axis=1)
-    student = Student(kind, kernel, slope * weights, intercepts, float(agrees.mean()))
-    if not defer:
-        return student
-    threshold = float(np.quantile(labels.confidence(guesses), defer))
-    sure = labels.confidence(guesses) >= threshold
-    agreement, deferred = float(agrees[sure].mean()), float(1 - sure.mean())
-    return replace(student, agreement=agreement, threshold=threshold, deferred=deferred)
+    student = Student(kind, kernel, slope * weights, intercepts, agreement=0.0)
+    graded = student.graded(labels, guesses, sample.probabilities)
+    threshold = float(np.quantile(graded.sureness, defer)) if defer else 0.0
+    return student.at(threshold, graded), guesses
 
 
 def _fit(kernel: Kernel, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

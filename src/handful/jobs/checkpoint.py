@@ -12,8 +12,9 @@ from handful.core.store import Store, connect
 from handful.jobs.labeller import STUDENT, Answers, Chunk
 
 # Raise it when the tables, the keys or the answers' JSON change. Format 1 differs from 2 only in
-# the fingerprint that its keys are made with, and a job begun in it is finished in it.
-VERSION = 2
+# the fingerprint that its keys are made with, and 2 from 3 in that `--fast` made no promise. A job
+# is finished in the format that it was begun in.
+VERSION = 3
 
 
 class Checkpoint:

@@ -60,14 +60,16 @@ def _fit_student(
     options: Fast,
     listener: Listener,
 ) -> "Classifier":
+    from handful.heads.lessons import rows_needed
     from handful.jobs.fast import new_student
 
-    sample, student = rows.sample(options.sample), new_student(options, settings)
+    size = options.sample if options.defer is not None else 2 * rows_needed(options.sample)
+    sample, student = rows.sample(size), new_student(options, settings)
     student.require_rows(len({*map(duplicate_key, sample)}))
     student.encoder_for(sample)  # now, so that a bad name fails before any labelling
     unlabelled = rows.sample(UNLABELLED_ROWS)
     teacher = fit_classifier(settings, examples, unlabelled, rows.count, listener, fast=options)
-    listener.say(f"The language model labels {len(sample):,} texts for the student to learn from.")
+    listener.say("The classifier labels a sample of the rows, for the student to learn from.")
     teacher.listener = listener
     student.set_params(teacher=teacher).fit(sample)
     listener.say(student.summary())

@@ -93,11 +93,8 @@ def label_file(
         if fast and not labeller.says_who:
             from handful.jobs.fast import chunk_size, distilled
 
-            labeller = distilled(
-                labeller, rows, workspace.checkpoint, fast, choice.settings, runner, listener
-            )
-            if labeller.classifier is not fitted:
-                chunk_rows = chunk_size(chunk_rows, fast.defer_or_default)
+            labeller = distilled(labeller, rows, workspace, fast, choice.settings, runner, listener)
+            chunk_rows = chunk_size(chunk_rows, labeller)
 
         job = Job(table, _with_own(rows.fields, own), labeller, workspace)
         plan = job.plan(own.see)
@@ -105,8 +102,7 @@ def label_file(
         new = Output(job, destination, fitted.labels_, options, own_in_input, old.see, old.others)
         new.warn_of_taken_names(listener)
         plan.report(table, listener)
-        if not fast:
-            fitted.announce(plan.distinct - plan.answered)
+        labeller.classifier.announce(plan.distinct - plan.answered)
         _answer(job, plan, runner, chunk_rows, listener)
 
         results = job.results()

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
-from handful.heads import DEFER, SAMPLE
+from handful.core.errors import HandfulError
+from handful.heads import SAMPLE
 from handful.jobs.paths import PathLike
+
+USUALLY_PASSED_ON = 0.25  # of rows, under a promise. It serves estimates before any row is read.
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,21 @@ class OutputOptions:
 
 @dataclass(frozen=True)
 class Fast:
-    """Have a small student of the language model answer most rows."""
+    """Have a small student of the classifier answer most rows."""
 
-    sample: int = SAMPLE  # rows that the student learns from
-    defer: float | None = None  # the share of rows that it leaves to the language model
+    sample: int = SAMPLE  # the most rows that the student learns from
+    defer: float | None = None  # in place of a promise, the share of rows that it passes on
     encoder: str | None = None  # its sentence-transformers model
+    agreement: float | None = None  # the share of labels promised to be the teacher's, or 0.95
 
-    @property
-    def defer_or_default(self) -> float:
-        return DEFER if self.defer is None else self.defer
+    def __post_init__(self) -> None:
+        if self.agreement is not None and self.defer is not None:
+            raise HandfulError(
+                "Give either --agreement or --fast-defer. Each decides what is passed on."
+            )
 
     def teacher_rows(self, rows: int) -> int:
-        """About how many of so many rows the language model answers."""
+        """About how many of so many rows the teacher answers."""
         sample = min(self.sample, rows)
-        return sample + round(self.defer_or_default * (rows - sample))
+        share = USUALLY_PASSED_ON if self.defer is None else self.defer
+        return sample + round(share * (rows - sample))

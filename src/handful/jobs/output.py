@@ -116,6 +116,7 @@ class Tally:
     own: int = 0  # rows that kept a person's label
     doubted: Places = field(default_factory=Places)  # those where the model disagrees
     dissent_column: str = DISSENT
+    answered_by: Counter[str] = field(default_factory=Counter)  # if there is a student
 
     def report(self, table: Table, target: str, listener: Listener) -> None:
         if self.truncated.count:
@@ -132,6 +133,12 @@ class Tally:
         listener.say(
             f"Wrote {counted(table.count)} to {target}{f': {listing(counts)}' if counts else ''}."
         )
+        if by_student := self.answered_by[STUDENT]:
+            passed = self.answered_by[TEACHER]
+            listener.say(
+                f"The student answered {counted(by_student)}, and its teacher {passed:,} "
+                f"({passed / (passed + by_student):.1%})."
+            )
         if self.own:
             listener.say(f"Kept your own label in {counted(self.own)}.")
         if self.doubted.count:
@@ -233,6 +240,7 @@ class Output:
             tally.unsure += 1
         shares = [round(p, DECIMALS) for p in answer.probabilities] if self._probabilities else []
         who = [STUDENT if answer.by_student else TEACHER] if self._says_who else []
+        tally.answered_by.update(who)
         least = self._min_confidence
         parent = self._parents.cells(answer.probabilities, least) if self._parents else []
         return [label, confidence, *parent, *who, *shares]

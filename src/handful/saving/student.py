@@ -18,14 +18,15 @@ from handful.saving.provenance import SavedEncoder
 from handful.saving.recipe import check_version, heading
 
 FORMAT = "handful-student"
-FORMAT_VERSION = 2
-_FIGURES = "agreement", "threshold", "deferred"  # format 1 has the first, and passes on no row
+FORMAT_VERSION = 3
+# Format 1 has the first, and passes on no row. Format 2 has three, and makes no promise.
+_FIGURES = "agreement", "threshold", "deferred", "alone", "promised"
 
 
 class SavedStudent(NamedTuple):
     student: Student
     encoder: str
-    dtype: str  # that the encoder ran in
+    dtype: str  # that the encoder is asked to run in
     provenance: SavedEncoder
 
 
@@ -76,7 +77,8 @@ def _read(path: Path, teacher: str) -> SavedStudent | None:
     counts.check_format()
     kernel, encoder = Kernel(arrays["vectors"], counts), body["encoder"]
     figures = {name: body[name] for name in _FIGURES if name in body}
-    student = Student(body["kind"], kernel, arrays["weights"], arrays["intercepts"], **figures)
+    learned = {name: arrays[name] for name in ("weights", "intercepts", "rare") if name in arrays}
+    student = Student(body["kind"], kernel, **learned, **figures)
     provenance = SavedEncoder(encoder["revision"], encoder["identity"])
     return SavedStudent(student, encoder["name"], encoder["dtype"], provenance)
 
@@ -90,6 +92,7 @@ def _arrays(student: Student) -> dict[str, np.ndarray]:
         "row_starts": counts.indptr,
         "weights": np.ascontiguousarray(student.weights),
         "intercepts": student.intercepts,
+        **({} if student.rare is None else {"rare": student.rare}),
     }
 
 
