@@ -179,9 +179,14 @@ def test_a_download_shows_how_far_it_is(visit, open_session, tmp_path, monkeypat
     monkeypatch.setattr(worker, "Learner", downloading)
     activity = visit(open_session()).locator("#activity")
     try:
-        expect(activity).to_have_text("Loading the model")
+        expect(activity).to_have_text("Loading the models")
         (blobs / "weights.incomplete").write_bytes(bytes(3_000_000))
-        expect(activity).to_have_text("Fetching the model, 3 MB so far")
+        expect(activity).to_have_text("Fetching b, 3 MB so far")
+        (blobs / "weights.incomplete").rename(blobs / "weights")
+        expect(activity).to_have_text("Loading the models")
+        (blobs := tmp_path / "models--c--d" / "blobs").mkdir(parents=True)
+        (blobs / "weights.incomplete").write_bytes(bytes(1_000_000))
+        expect(activity).to_have_text("Fetching d, 1 MB so far")
     finally:
         is_done.set()
 

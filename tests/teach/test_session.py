@@ -11,7 +11,8 @@ import pytest
 
 from handful import FewShotClassifier, HandfulError, label_file
 from handful.jobs.sources import Columns
-from handful.teach import Session, labelling, learning
+from handful.readers.entailment import Entailment
+from handful.teach import Session, labelling, learning, views
 
 
 def read(path):
@@ -64,6 +65,26 @@ def test_no_row_is_read_twice_whatever_happens_to_the_classes(open_session, shee
     assert session.worker.fit.classes == ["delivery", "money", "none of these"]
     rows = Counter(prompt.rpartition("Text: ")[2].partition("\n")[0] for prompt in prompts_read)
     assert {rows[text] for text in sheet.truth} == {1}
+
+
+def test_the_entailment_model_reads_only_the_pairs_of_a_changed_class(open_session, monkeypatch):
+    asked, read = Counter(), Entailment.read
+
+    def noting(reader, pairs):
+        asked.update(pair["hypothesis"] for pair in pairs)
+        return read(reader, pairs)
+
+    monkeypatch.setattr(Entailment, "read", noting)
+    (session := open_session()).work()
+    for change, hypothesis in (
+        (lambda scheme: scheme.added("praise"), "This example is praise."),
+        (lambda scheme: scheme.changed("billing", "money", ""), "This example is money."),
+        (lambda scheme: scheme.changed("money", "money", "fees"), "This example is money: fees."),
+    ):
+        asked.clear()
+        session.scheme = change(session.scheme)
+        session.work()
+        assert list(asked) == [hypothesis] and len(session.worker.fit.probabilities) == 120
 
 
 def test_changes_to_the_classes_can_be_taken_back(open_session, sheet):
@@ -256,18 +277,18 @@ def test_two_text_columns_of_a_packed_file(settings, tmp_path):
     assert Counter(row["predicted_label"] for row in written) == {"a": 3, "b": 1}
 
 
-@pytest.mark.parametrize("absent", ["model", "encoder"])
-def test_either_reader_is_enough(engine, tiny_encoder, sheet, absent):
-    settings = {"classes": ["billing", "delivery"], "model": engine, "encoder": tiny_encoder}
-    with Session(sheet.path, settings=settings | {absent: None}) as session:
+@pytest.mark.parametrize("absent", ["model", "encoder", "entailment"])
+def test_any_reader_can_be_left_out(engine, tiny_encoder, tiny_entailment, sheet, absent):
+    models = {"model": engine, "encoder": tiny_encoder, "entailment": tiny_entailment}
+    settings = models | {"classes": ["billing", "delivery"], absent: None}
+    with Session(sheet.path, settings=settings) as session:
         session.work()
         session.scheme = session.scheme.added("account")  # which makes a second learner
         sheet.answer(session, 6)
         session.label_sheet()
         session.work()
-        classifier = session.worker.fit.classifier
-        readers = {"model": classifier.engine_, "encoder": classifier.encoder_}
-        assert [name for name, reader in readers.items() if reader is None] == [absent]
+        assert (session.worker.fit.classifier.engine_ is None) == (absent == "model")
+        assert views.about(session)["readers"].keys() == models.keys() - {"model", absent}
         assert session.worker.output_is_current()
 
 

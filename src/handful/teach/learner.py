@@ -96,7 +96,8 @@ class Learner:
         self.setup, self._fields, self._models = setup, fields, models
         self._features: dict[str, Features] = {}  # of one row each, by key
         self._readers = self._new(models.warn).readers(models.rows)
-        others = dict.fromkeys(READERS) | self._readers.fitted.readers
+        self.readers = self._readers.fitted.readers  # the names of all but the language model
+        others = dict.fromkeys(READERS) | self.readers
         models.settings |= {"model": self._readers.backend, **others}
 
     def has_read(self, key: str) -> bool:

@@ -12,6 +12,7 @@ from handful.backends import DEFAULT_MODEL
 from handful.teach.items import Item
 
 ACCURATE = "accurate"  # the short name of the larger model
+NO_MODEL = "No language model"
 
 
 class Choice(NamedTuple):
@@ -23,6 +24,11 @@ class Choice(NamedTuple):
     seconds: float | None = None  # for the whole sheet
 
 
+class Download(NamedTuple):
+    model: str
+    size: int  # so far, in bytes
+
+
 def settings_for(accurate: bool, settings: Mapping[str, Any]) -> Mapping[str, Any]:
     return {"model": ACCURATE if accurate else DEFAULT_MODEL, **settings}
 
@@ -30,7 +36,7 @@ def settings_for(accurate: bool, settings: Mapping[str, Any]) -> Mapping[str, An
 def choices(settings: Mapping[str, Any]) -> list[Choice]:
     """The quick model and the accurate one, or else the one in the settings."""
     models = [settings["model"]] if "model" in settings else [DEFAULT_MODEL, ACCURATE]
-    return [Choice(m.describe() if hasattr(m, "describe") else str(m or "none")) for m in models]
+    return [Choice(m.describe() if hasattr(m, "describe") else str(m or NO_MODEL)) for m in models]
 
 
 def with_costs(settings: Mapping[str, Any], sample: Sequence[Item], rows: int) -> Iterator[Choice]:
@@ -49,11 +55,15 @@ def with_costs(settings: Mapping[str, Any], sample: Sequence[Item], rows: int) -
             yield choice
 
 
-def bytes_downloaded(since: float) -> int:
-    """What has come into the Hub's cache since that time. The loaders report no progress."""
-    total = 0
+def download_since(began: float) -> Download | None:
+    """The one under way, from the files in the Hub's cache. The loaders report no progress."""
+    new = []
     for blob in Path(constants.HF_HUB_CACHE).glob("models--*/blobs/*"):
         with suppress(OSError):  # it is renamed once it is whole
-            status = blob.stat()
-            total += status.st_size if status.st_mtime >= since else 0
-    return total
+            if (status := blob.stat()).st_mtime >= began:
+                new.append((status.st_mtime, blob.parents[1].name, status.st_size, blob.suffix))
+    if not (unfinished := [entry for entry in new if entry[-1] == ".incomplete"]):
+        return None
+    folder = max(unfinished)[1]
+    size = sum(size for _, other, size, _ in new if other == folder)
+    return Download(folder.rpartition("--")[2], size)

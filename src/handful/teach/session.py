@@ -109,7 +109,7 @@ class Session:
         return self.worker.costs or models.choices(self.settings)
 
     def start(self) -> None:
-        """Have the model read with today's classes in mind. Later changes cost no reading.
+        """Have the model read with today's classes in mind. Later changes cost little reading.
 
         Call it again after large changes, and the model reads every row afresh.
         """

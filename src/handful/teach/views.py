@@ -28,8 +28,8 @@ def state(session: Session, tab: Tab) -> Json:
     project, worker, file = session.project, session.worker, session.file
     if file.was_edited():
         worker.wake(retry=True)
-    if (activity := worker.activity) and activity.began:
-        activity = activity._replace(done=models.bytes_downloaded(activity.began))
+    activity = worker.activity
+    download = models.download_since(activity.began) if activity and activity.began else None
     with project.lock:
         setup, consensus, table = project.setup, project.consensus, file.table
         index, fit = worker.index, worker.fit
@@ -54,6 +54,7 @@ def state(session: Session, tab: Tab) -> Json:
             "ready": setup.is_ready,
             "classes_changed": setup.prompt_classes not in (None, setup.scheme.descriptions),
             "activity": activity and activity._asdict(),
+            "download": download and download._asdict(),
             "problem": session.problem and _for_the_page(session.problem),
             "notes": list(map(well_formed, worker.notes)),
             "answers": len(consensus.codings),
@@ -82,12 +83,14 @@ def about(session: Session) -> Json:
     table, index, consensus = session.file.table, session.worker.index, session.project.consensus
     keys = {key for key, x in consensus.rows.items() if x.votes and x.log[-1].purpose != "example"}
     here = index.copies(keys) | index.copies(keys, left_out=True) if index else keys
+    learning = session.worker.learning
     return {
         "folder": well_formed(str(session.project.folder)),
         "preview": table and _preview(table),
         "may_lack_header": session.file.may_lack_header,
         "one_column": len(session.file.fields) == 1,
         "models": [choice._asdict() for choice in session.models()],
+        "readers": learning and learning.learner.readers,
         "unread": _unread(session),
         "elsewhere": len(keys) - len(here),  # labels whose text the sheet does not have
     }

@@ -62,14 +62,15 @@ function unreadyView() {
   return { element: h("div", {}, h("h1.unseen", {}, "handful"), body), update() {} };
 }
 
-function activity({ activity, problem, ready, labelling }) {
+function activity({ activity, download, problem, ready, labelling }) {
   if (problem || page.isCutOff) return "Stopped";
   if (!activity) return ready && !page.refusal && !page.pending ? "All saved" : "";
+  if (download) return `Fetching ${download.model}, ${number(Math.round(download.size / 1e6))}\u00a0MB so far`;
   const { stage, done, total } = activity;
   return {
     opening: `Opening the sheet, ${percent(done / (total || 1))}`,
     estimating: "Working out the times",
-    loading: done < 1e6 ? "Loading the model" : `Fetching the model, ${number(Math.round(done / 1e6))}\u00a0MB so far`,
+    loading: "Loading the models",
     reading: `Reading ahead, ${number(done)} of ${number(total)}`,
     preparing: "Getting ready to label the sheet",
     labelling: labelling ? `Labelling the sheet, ${percent(done / (total || 1))}` : "Stopping",

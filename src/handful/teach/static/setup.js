@@ -23,7 +23,8 @@ export function setupView() {
     const { columns, layout, sheets, keep_non_answers: keeps } = state;
     redraw(sheet, [about.preview, about.may_lack_header, about.elsewhere, columns, layout, sheets, state.sheet, keeps, state.started, page.refusal], () =>
       [preview(about, state), headerQuestion(about, state), readingControls(state, about.preview), leftOut(about, state)]);
-    redraw(model, [about.models, state.has_costs, state.columns, state.accurate, page.refusal], () => models(about, state));
+    redraw(model, [about.models, about.readers, state.has_costs, state.columns, state.accurate, page.refusal], () =>
+      [models(about, state), readers(about)]);
     redraw(start, [state.ready, state.classes_changed], () => starting(about, state, classes.flush));
   }
 
@@ -31,7 +32,7 @@ export function setupView() {
     element: h("div.setup", {}, h("h1.unseen", {}, "Set up"), sheet, classes.element, h("div", {}, model, start)),
     leave: classes.flush,
     update(state) {
-      fetchAbout(state.table, state.stamp, state.layout, state.sheet, state.has_costs);
+      fetchAbout(state.table, state.stamp, state.layout, state.sheet, state.has_costs, state.learned == null);
       classes.update(state);
       draw(state);
     },
@@ -96,6 +97,11 @@ function models({ models }, state) {
     h("p.faint", {}, "Both run on this computer. You can switch later, and keep your labels."));
 }
 
+const ROLES = { encoder: "Sentence encoder", entailment: "Entailment model" };
+
+const readers = ({ readers: loaded }) => loaded && h("ul.faint.breaks", {},
+  Object.entries(loaded).map(([role, name]) => h("li", {}, `${ROLES[role] ?? role}: ${name}`)));
+
 function starting({ folder }, state, flush) {
   async function go() {
     if ((await flush()) && (page.state.ready || (await act("start")))) location.hash = "teach";
@@ -103,7 +109,7 @@ function starting({ folder }, state, flush) {
   return [
     h("button.primary", { "data-id": "start", onclick: go }, state.ready ? "Back to teaching" : "Start teaching"),
     state.ready && state.classes_changed && h("p.faint", {},
-      "The model follows your new classes without reading the rows again. If most have changed, it may do better afresh. ",
+      "The language model does not read the rows again for your new classes. If most have changed, it may do better afresh. ",
       h("button.quiet", { onclick: () => act("start") }, "Read the rows again")),
     h("p.faint.breaks", {}, `Your work is saved as you go, in ${folder}`),
   ];

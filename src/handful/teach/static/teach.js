@@ -56,7 +56,7 @@ function waiting({ question, problem, activity }) {
   if (question.is_blind) return "A random row that two people label blind.";
   if (problem) return "No suggestions for now. Your labels are still saved.";
   return ["estimating", "loading"].includes(activity?.stage)
-    ? "Start now, while the model is fetched and loaded."
+    ? "Start now, while the models are fetched and loaded."
     : "The model is still reading. You need not wait.";
 }
 
