@@ -14,7 +14,6 @@ from handful.backends.local import Engine, int8
 from handful.backends.local.devices import choose_device
 from handful.backends.local.precisions import quickest_on
 from handful.backends.presets import preset_of
-from handful.core import inputs
 from handful.core.classes import Classes
 from handful.core.errors import HandfulError, listing
 from handful.core.features import Features
@@ -162,10 +161,6 @@ class FewShotClassifier(Classifier, ModelEstimator):
         """As `predict_proba`, for rows that `features` has read. It runs no model."""
         return self._ready().decide(features)
 
-    def explain(self, row: Any) -> Explanation:
-        """The prompts and scores behind one row's answer."""
-        return self._ready().explain(*inputs.as_rows([row], self.fields_))
-
     def pick(self, rows: Sequence[Row], probabilities: np.ndarray, count: int) -> list[int]:
         return self._ready().pick(rows, probabilities, count)
 
@@ -272,6 +267,9 @@ class FewShotClassifier(Classifier, ModelEstimator):
     def _answer(self, rows: Sequence[Row], again: bool = False) -> Predictions:
         self.announce(len(rows))
         return self._ready().answer(rows, keep=again)
+
+    def _explain(self, row: Row) -> Explanation:
+        return self._ready().explain(row)
 
     def _engine_if_any(self, revision: str | None = None) -> Backend | None:
         return None if self.model is None else self._engine(revision, self.asked_dtype())

@@ -4,6 +4,7 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from heapq import nsmallest
 from typing import Any
 
@@ -15,13 +16,14 @@ from handful.backends.base import Backend
 from handful.core import inputs
 from handful.core.errors import TruncationWarning
 from handful.core.hashing import row_key
-from handful.core.labels import Predictions
+from handful.core.labels import Answer, Predictions
 from handful.core.listener import QUIET, Listener
 from handful.core.method import check_number
 from handful.core.non_answers import says_nothing
 from handful.core.rows import Row, duplicate_key, folded, is_blank, text_of
 from handful.core.targets import multi_targets
 from handful.heads.picking import MAX_CANDIDATES
+from handful.pipeline.explanation import Explanation, Why, example_at
 from handful.pipeline.features import WINDOW
 from handful.pipeline.fitted import Fitted
 from handful.saving import folder as saved_folder
@@ -103,6 +105,42 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         probabilities = self._answer(chosen, again=True).probabilities
         return [candidates[i] for i in self.pick(chosen, probabilities, count)]
 
+    def explain(self, row: Any) -> Explanation:
+        """How each signal voted on one row, with the prompts behind that."""
+        check_is_fitted(self)
+        [row] = inputs.as_rows([row], self.fields_)
+        found = self._explain(row)
+        if not self.reads(row):
+            return found.unread(self.labels_, self._unread_answer(row))
+        if found.nearest_example is None:
+            [at] = self.nearest_examples([(row, Answer([*found.probabilities.values()]))])
+            found = replace(found, nearest_example=example_at(self._fitted, at))
+        return found
+
+    def why(self, X: Any) -> list[Why]:
+        """For each row, the runner-up and the nearest example. It costs what `predict` does."""
+        rows = self._rows(X)
+        answers = self.answer(rows).answers()
+        nearest = self.nearest_examples(list(zip(rows, answers, strict=True)))
+        return [
+            Why(
+                self.labels_.runner_up(answer.probabilities),
+                example_at(self._fitted, at) if self.reads(row) else None,
+            )
+            for row, answer, at in zip(rows, answers, nearest, strict=True)
+        ]
+
+    def nearest_examples(self, answered: Sequence[tuple[Row, Answer]]) -> list[int]:
+        """Their indices, or -1 if there are no examples. Where an answer does not name its own, as
+        a student's does not, that is found by spelling."""
+        found = np.array([answer.nearest for _, answer in answered], dtype=int)
+        if len(self.examples_) and (unknown := np.flatnonzero(found < 0).tolist()):
+            rows, answers = zip(*(answered[i] for i in unknown), strict=True)
+            probabilities = np.array([answer.probabilities for answer in answers])
+            texts = [*map(text_of, self._fitted.cleaned(rows))]
+            found[unknown] = self._fitted.spellings.nearest(texts, probabilities)
+        return list(found.tolist())
+
     def reads(self, row: Row, read_all: bool = False) -> bool:
         """Whether a row says anything. An example's text and a class's name always do."""
         if read_all or not self._fitted.settings.clean or not says_nothing(row):
@@ -157,6 +195,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     @abstractmethod
     def _answer(self, rows: Sequence[Row], again: bool = False) -> Predictions:
         """With `again`, these rows are likely to be asked about again."""
+
+    @abstractmethod
+    def _explain(self, row: Row) -> Explanation:
+        """As if the row says something."""
 
     def _set_fitted(self, fitted: Fitted) -> None:
         self._fitted, self.labels_, self.examples_ = fitted, fitted.labels, fitted.pool

@@ -28,6 +28,7 @@ from handful.heads.lessons import Lessons, checked_for_reuse, learn, rows_needed
 from handful.heads.picking import MAX_CANDIDATES, pick
 from handful.heads.promise import NEVER, Promise
 from handful.heads.student import MIN_ROWS, Student, TrainingRows, distil
+from handful.pipeline.explanation import Explanation
 from handful.saving import folder as saved_folder
 from handful.saving import provenance
 from handful.saving.folder import Saved
@@ -277,6 +278,14 @@ class StudentClassifier(Classifier):
         if self._asked and (unsure := np.flatnonzero(~found.by_student).tolist()):
             found.put(unsure, self._asked.answer([rows[i] for i in unsure], read_all=True))
         return found
+
+    def _explain(self, row: Row) -> Explanation:
+        found = self._guess([row])
+        if self._asked and not found.by_student[0]:
+            return self._asked.explain(row)
+        texts = texts_of(self, [row])
+        parts = self.head_.parts(texts, self._encoder.embed(texts))
+        return replace(Explanation.of(self.labels_, found.probabilities, parts), by_student=True)
 
     def _guess(self, rows: Sequence[Row]) -> Predictions:
         found = Predictions.empty(self.labels_, len(rows))

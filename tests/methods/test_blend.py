@@ -117,7 +117,7 @@ def test_the_default_on_real_reviews(shared_data):
     texts, labels = zip(*((r["text"], r["label"]) for r in map(json.loads, lines)), strict=True)
     clf = FewShotClassifier("HuggingFaceTB/SmolLM2-135M-Instruct", shots=8)
     assert clf.fit(texts[:32], labels[:32]).score(texts[32:], labels[32:]) > 0.7
-    assert "weighed by cross-validation" in clf.summary()
+    assert "hidden states" in clf.explain("a").parts
 
 
 @pytest.mark.parametrize(("copies", "share"), [(1, 1), (2, 1 / 3), (4, 0)])

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from released.hub import FIXTURES
 from released.programs import copy_inputs, handful, pinned, read_csv
+from scipy.special import expit, softmax
 
 from handful import StudentClassifier, load
 
@@ -45,3 +46,14 @@ def test_a_stopped_job_with_a_promise_resumes_with_its_student(monkeypatch):
     for row, unbroken in zip(read_csv("out.csv"), read_csv("unbroken.csv"), strict=True):
         assert row["answered_by"] == unbroken["answered_by"]
         assert float(row["confidence"]) == pytest.approx(float(unbroken["confidence"]), abs=2e-4)
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_saved_classifier_explains_its_answer(name):
+    classifier = load(FIXTURES.parent / name)
+    example = classifier.examples_.rows[-1]
+    found = classifier.explain(example)
+    totals = np.array([*found.totals.values()])
+    answer = expit(totals) if isinstance(found.label, list) else softmax(totals)
+    np.testing.assert_allclose(answer, classifier.predict_proba([example])[0], atol=1e-4)
+    assert found.nearest_example.input == example["text"] and "rounding" not in found.parts

@@ -41,6 +41,9 @@ from handful.jobs.workspace import is_stream
     "--probabilities", is_flag=True, help="Add a column p_<label> for each class."
 )
 @Heading.OUTPUT.option(
+    "--why", is_flag=True, help="Add the runner-up, and the nearest row that you labelled."
+)
+@Heading.OUTPUT.option(
     "--min-confidence",
     type=Number(0, 1),
     default=0.0,

@@ -56,6 +56,11 @@ class Labels:
         """The classes that one row is given."""
         return list(compress(self.classes, self.choose(probabilities)))
 
+    def runner_up(self, probabilities: Any, given: np.ndarray | None = None) -> Any:
+        """The likeliest class that one row is not given, or None if it is given all."""
+        given = self.choose(probabilities) if given is None else given
+        return None if given.all() else self.classes[np.where(given, -1, probabilities).argmax()]
+
     def confidence(self, probabilities: Any) -> np.ndarray:
         """[..., classes] -> the probability that `choose` is right about every class."""
         p = np.asarray(probabilities)
@@ -75,6 +80,7 @@ class Answer(NamedTuple):
     probabilities: Sequence[float]
     truncated: bool = False
     by_student: bool = False
+    nearest: int = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,15 +89,16 @@ class Predictions:
     probabilities: np.ndarray  # [rows, classes]
     truncated: np.ndarray  # [rows]: whether text was cut to fit the window
     by_student: np.ndarray  # [rows]
+    nearest: np.ndarray  # [rows]: the index of the nearest example, or -1 if the head cannot say
 
     @classmethod
     def empty(cls, labels: Labels, count: int) -> "Predictions":
         """So many rows, to be filled in."""
-        zeros = np.zeros((count, len(labels)))
-        return cls(labels, zeros, np.zeros(count, dtype=bool), np.zeros(count, dtype=bool))
+        zeros, no = np.zeros((count, len(labels))), np.zeros(count, dtype=bool)
+        return cls(labels, zeros, no, no.copy(), np.full(count, -1))
 
     def put(self, rows: Sequence[int], found: "Predictions") -> None:
-        self.probabilities[rows] = found.probabilities
+        self.probabilities[rows], self.nearest[rows] = found.probabilities, found.nearest
         self.truncated[rows], self.by_student[rows] = found.truncated, found.by_student
 
     @property
@@ -99,7 +106,7 @@ class Predictions:
         return self.labels.predicted(self.probabilities)
 
     def answers(self) -> list[Answer]:
-        columns = self.probabilities, self.truncated, self.by_student
+        columns = self.probabilities, self.truncated, self.by_student, self.nearest
         return list(map(Answer, *(column.tolist() for column in columns)))
 
 

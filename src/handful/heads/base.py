@@ -35,6 +35,14 @@ class Head(Decision):
         """[rows, classes]."""
         raise NotImplementedError
 
+    def parts(self, features: Features) -> dict[str, np.ndarray]:
+        """What adds up to the logits, before any last step, by name. Each is [rows, classes]."""
+        return {type(self).__name__.lower(): self.logits(features)}
+
+    def nearest(self, features: Features) -> np.ndarray | None:
+        """[rows]: which of the sampled examples each is most like, if it keeps them."""
+        return None
+
     def held_out(self) -> dict[int, np.ndarray]:
         """Cross-validated logits by example index, if `learn` cross-validated."""
         return {}

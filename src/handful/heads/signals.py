@@ -1,6 +1,5 @@
 """Signals: each turns one block of features into [rows, classes]. `Stacked` adds them up."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -57,9 +56,11 @@ class KernelRidge(NamedTuple):
     offset: np.ndarray
     untaught: np.ndarray  # [classes]: 1 for those with no examples
 
+    def cosines(self, x: np.ndarray) -> np.ndarray:
+        return ridge.cosines(x, self.scaling, self.anchors, self.block_weights.tolist())
+
     def kernel(self, x: np.ndarray) -> np.ndarray:
-        cosines = ridge.cosines(x, self.scaling, self.anchors, self.block_weights.tolist())
-        return ridge.exponential_kernel(cosines, self.sharpness.item())
+        return ridge.exponential_kernel(self.cosines(x), self.sharpness.item())
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return self.filled(self.kernel(x) @ self.dual + self.offset)
@@ -179,19 +180,29 @@ class Stacked(Head):
         return Constants.of(self.constants)
 
     def logits(self, features: Features) -> np.ndarray:
-        signals = self.signals_.items()
-        return self.combination_([s(input_of(n, features, self.names_)) for n, s in signals])
+        return self.combination_(self._values(features))
+
+    def parts(self, features: Features) -> dict[str, np.ndarray]:
+        (weights, mixing, intercepts), parts = self.combination_, dict[str, Any]()
+        for name, weight, values in zip(
+            self.signals_, weights, self._values(features), strict=True
+        ):
+            wording = "unlabelled rows" if name.startswith(UNLABELLED) else WORDING.get(name, name)
+            parts[wording] = parts.get(wording, 0) + weight * values @ mixing
+        return parts | {"class shares": np.tile(intercepts, (len(features), 1))}
+
+    def nearest(self, features: Features) -> np.ndarray | None:
+        for name in "embeddings", "states":
+            if isinstance(probe := self.signals_.get(name), KernelRidge):
+                return np.asarray(probe.cosines(features[name]).argmax(axis=1))
+        return None
 
     def describe(self) -> str:
-        parts = Counter[str]()
-        for name, influence in zip(self.signals_, self.influence_, strict=True):
-            wording = "unlabelled rows" if name.startswith(UNLABELLED) else WORDING.get(name, name)
-            parts[wording] += influence
-        if not (total := parts.total()):
-            guess = "Until a class has two examples, confidence is a guess."
-            return f"Signals: {', '.join(parts)}. {guess}"
-        shares = ", ".join(f"{wording} {part / total:.0%}" for wording, part in parts.items())
-        return f"Signals, weighed by cross-validation: {shares}"
+        guess = "Until a class has two examples, confidence is a guess."
+        return "" if self.influence_.any() else guess
+
+    def _values(self, features: Features) -> list[np.ndarray]:
+        return [s(input_of(name, features, self.names_)) for name, s in self.signals_.items()]
 
     def _keep(
         self, signals: Mapping[str, Trained], combination: Combination, evidence: Evidence

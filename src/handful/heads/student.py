@@ -51,10 +51,14 @@ class Kernel:
     counts: csr_array  # [training rows, BUCKETS], of hashed words and pairs of words
 
     def __call__(self, vectors: np.ndarray, counts: csr_array) -> np.ndarray:
+        return np.asarray(np.add(*self.terms(vectors, counts)))
+
+    def terms(self, vectors: np.ndarray, counts: csr_array) -> tuple[np.ndarray, np.ndarray]:
+        """From the embeddings, and from the words."""
         x, own = self._scaled(vectors), self._own_vectors
         distances = (x * x).sum(axis=1)[:, None] + (own * own).sum(axis=1) - 2 * x @ own.T
         shared_words = (self._tf_idf(counts) @ self._own_words).toarray()
-        return np.asarray(np.exp(-distances / 2) + WORD_WEIGHT * shared_words)
+        return np.exp(-distances / 2), WORD_WEIGHT * shared_words
 
     def _scaled(self, vectors: np.ndarray) -> np.ndarray:
         centre, spread = self._scaling
@@ -106,6 +110,14 @@ class Student:
     def probabilities(self, texts: Sequence[str], vectors: np.ndarray) -> np.ndarray:
         similarity = self.kernel(vectors, _counts(texts)).astype(float)
         return _probabilities(similarity @ self.weights + self.intercepts, self.kind)
+
+    def parts(self, texts: Sequence[str], vectors: np.ndarray) -> dict[str, np.ndarray]:
+        """What adds up to the logits, by name. Each is [rows, classes]."""
+        close, words = (
+            t.astype(float) @ self.weights for t in self.kernel.terms(vectors, _counts(texts))
+        )
+        shares = np.tile(self.intercepts, (len(texts), 1))
+        return {"sentence embeddings": close, "shared words": words, "class shares": shares}
 
     def sureness(self, labels: Labels, guesses: np.ndarray) -> np.ndarray:
         """Each row's confidence, or -1 if it may be of a rare class that it is not given."""

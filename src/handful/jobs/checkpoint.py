@@ -12,8 +12,8 @@ from handful.core.store import Store, connect
 from handful.jobs.labeller import STUDENT, Answers, Chunk
 
 # Raise it when the tables, the keys or the answers' JSON change. Format 1 differs from 2 only in
-# the fingerprint that its keys are made with, and 2 from 3 in that `--fast` made no promise. A job
-# is finished in the format that it was begun in.
+# the fingerprint that its keys are made with, and 2 from 3 in that `--fast` made no promise, and
+# that no answer had its nearest example. A job is finished in the format that it was begun in.
 VERSION = 3
 
 
@@ -54,14 +54,14 @@ class Checkpoint:
         if (found := self._answers.get(key)) is None:
             return None
         try:
-            probabilities, truncated, answered_by = json.loads(found)
-            return Answer(probabilities, truncated, answered_by == [STUDENT])
+            probabilities, truncated, answered_by, *nearest = json.loads(found)
+            return Answer(probabilities, truncated, answered_by == [STUDENT], *nearest)
         except (ValueError, TypeError) as error:
             raise sqlite3.DatabaseError("an answer cannot be read") from error
 
     def add(self, answers: Answers) -> None:
         """Store a whole chunk or none of it."""
-        stored = ([*answer[:2], [STUDENT] * answer.by_student] for answer in answers.values())
+        stored = ([*a[:2], [STUDENT] * a.by_student, a.nearest] for a in answers.values())
         self._answers.put(dict(zip(answers, map(json.dumps, stored), strict=True)))
 
     def count(self) -> int:

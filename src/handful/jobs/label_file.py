@@ -23,6 +23,7 @@ from handful.jobs.own_labels import OwnLabels
 from handful.jobs.paths import PathLike, output_path
 from handful.jobs.replacement import Replacement
 from handful.jobs.review import Review
+from handful.jobs.rounds import Round
 from handful.jobs.side_files import SideFile
 from handful.jobs.sources import Columns, read_table, text_fields
 from handful.jobs.workspace import open_workspace
@@ -99,7 +100,10 @@ def label_file(
         job = Job(table, _with_own(rows.fields, own), labeller, workspace)
         plan = job.plan(own.see)
         own_in_input = own if own.in_input else None
-        new = Output(job, destination, fitted.labels_, options, own_in_input, old.see, old.others)
+        labelling = _labelling(fitted, job)
+        taught = Round.since(target, paths, question, labelling, own)
+        see = [old.see, *([taught.see] if taught else [])]
+        new = Output(job, destination, fitted.labels_, options, own_in_input, see, old.others)
         new.warn_of_taken_names(listener)
         plan.report(table, listener)
         labeller.classifier.announce(plan.distinct - plan.answered)
@@ -115,9 +119,11 @@ def label_file(
             seed = labeller.fingerprint
             audit = Audit(options.audit or 0, table, job.fields, seed, own, audit_file)
             results = audit.watch(results)
-        with old.drafting(destination, new.added, _labelling(fitted, job)) as draft:
+        with old.drafting(destination, new.added, labelling) as draft:
             tally = new.write(draft, results)
         tally.report(table, str(target or "standard output"), listener)
+        if taught:
+            taught.report(listener)
         if review_file:
             review.write(review_file, workspace, listener)
         if audit_file:

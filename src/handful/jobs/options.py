@@ -27,6 +27,7 @@ class OutputOptions:
     audit: int | None = None  # also write this many random rows, for `handful shares`
     audit_file: PathLike | None = None  # by default, beside the output
     label_non_answers: bool = False  # label texts such as "n/a" too, which are otherwise left out
+    why: bool = False  # add the runner-up and the nearest example
 
 
 @dataclass(frozen=True)

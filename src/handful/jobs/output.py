@@ -16,6 +16,7 @@ from handful.jobs.labeller import STUDENT, TEACHER
 from handful.jobs.options import FileStyle, OutputOptions
 from handful.jobs.other_questions import OtherQuestions
 from handful.jobs.own_labels import OwnLabel, OwnLabels
+from handful.jobs.why import WhyCells
 from handful.jobs.workspace import is_stream
 from handful.tables import FORMATS, Column, Record, Table, output_format
 from handful.tables.examples import Label
@@ -154,7 +155,7 @@ class Output:
 
     Args:
         own: The labels that a person gave, if any row has one.
-        see: Is shown each result with its new cells.
+        see: Each is shown every result with its new cells.
         others: Columns of the old output, which go before the new ones.
 
     Attributes:
@@ -168,7 +169,7 @@ class Output:
         labels: Labels,
         options: OutputOptions = OutputOptions(),
         own: OwnLabels | None = None,
-        see: Callable[[Result, Sequence[Any]], None] = lambda *_: None,
+        see: Sequence[Callable[[Result, Sequence[Any]], None]] = (),
         others: OtherQuestions | None = None,
     ) -> None:
         self._table, self._fields, self._says_who = job.table, job.fields, job.labeller.says_who
@@ -184,6 +185,8 @@ class Output:
         added += [(ANSWERED_BY, Column({str}))] if self._says_who else []
         added += [(f"p_{c}", Column({float})) for c in labels.classes if self._probabilities]
         added += [(SOURCE, Column({str})), (DISSENT, self._cells.column)] if own else []
+        self._why = WhyCells(job.labeller.classifier) if options.why else None
+        added += self._why.columns if self._why else []
         self.added: dict[str, str] = {}
         self._others, self._question = others, Question.named(options.name)
         self._columns: dict[str, Column] = dict(others.columns) if others else {}
@@ -206,9 +209,10 @@ class Output:
 
     def _rows(self, results: Iterable[Result], tally: Tally) -> NewCells:
         kept = self._others.cells() if self._others else repeat([])
-        for result in results:
+        for result in self._why.with_nearest(results) if self._why else results:
             cells = self._new_cells(result, tally)
-            self._see(result, cells)
+            for see in self._see:
+                see(result, cells)
             yield result.record, [*next(kept), *cells]
 
     def _new_cells(self, result: Result, tally: Tally) -> list[Any]:
@@ -221,13 +225,15 @@ class Output:
             return [None] * len(self.added)
         if answer.truncated:
             tally.truncated.add(record.number)
-        if not (own := self._own and self._own.of(row, self._table.place(record))):
-            return [*self._answer_cells(answer, tally), *([MODEL, None] if self._own else [])]
+        own = self._own.of(row, self._table.place(record)) if self._own else None
+        why = self._why.cells(answer, own.given if own else None) if self._why else []
+        if not own:
+            return [*self._answer_cells(answer, tally), *([MODEL, None] if self._own else []), *why]
         tally.own += 1
         if (dissent := self._dissent(own, answer)) is not None:
             tally.doubted.add(record.number)
         kept = answer._replace(probabilities=own.given.astype(float).tolist())
-        return [*self._answer_cells(kept, tally), PERSON, dissent]
+        return [*self._answer_cells(kept, tally), PERSON, dissent, *why]
 
     def _answer_cells(self, answer: Answer, tally: Tally) -> list[Any]:
         # Compare the rounded figure, which is the one that the user sees.

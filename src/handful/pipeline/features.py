@@ -80,7 +80,7 @@ class Readers:
     ) -> Evidence:
         """Read all that the head says that it learns from."""
         pool, seed = self._fitted.shown_pool, self._fitted.settings.seed
-        sampled = pool.sample(head.sample, seed)
+        sampled = self._fitted.sampled
         examples = [pool.rows[i] for i in sampled]
         sample = sample_of(unlabelled, head.unlabelled, seed)
         sheet = list({duplicate_key(r): r for r in sample if not pool.copies(r)}.values())

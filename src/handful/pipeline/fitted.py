@@ -12,9 +12,10 @@ from handful.core.cleaning import clean
 from handful.core.examples import Context, Pool
 from handful.core.features import FeatureSpec
 from handful.core.labels import Labels
-from handful.core.rows import Row
+from handful.core.rows import Row, text_of
 from handful.heads.base import Head
 from handful.heads.guided import Guided
+from handful.heads.nearest import SpellingIndex
 from handful.papers.axes import Axes
 from handful.papers.scoring.plain import Direct
 from handful.papers.select.fixed import Fixed
@@ -87,6 +88,15 @@ class Fitted:
     def shown_pool(self) -> Pool:
         """The examples as the readers get them."""
         return Pool(self.cleaned(self.pool.rows), self.pool.labels, self.pool.class_count)
+
+    @cached_property
+    def sampled(self) -> list[int]:
+        """The examples that a head learns from."""
+        return self.shown_pool.sample(self.head.sample, self.settings.seed) if self.head else []
+
+    @cached_property
+    def spellings(self) -> SpellingIndex:
+        return SpellingIndex([*map(text_of, self.shown_pool.rows)], self.pool.targets)
 
     def cleaned(self, rows: Sequence[Row]) -> Sequence[Row]:
         if not self.settings.clean:

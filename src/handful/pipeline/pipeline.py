@@ -19,7 +19,7 @@ from handful.core.listener import QUIET, Listener
 from handful.core.rows import Row
 from handful.core.tokens import Branches
 from handful.heads.picking import MAX_CANDIDATES, pick
-from handful.pipeline.explanation import Explanation, explain
+from handful.pipeline.explanation import Explanation, example_at, explain
 from handful.pipeline.features import Readers
 from handful.pipeline.fitted import Demonstrations, Fitted
 from handful.prompt.introduction import with_letters
@@ -106,9 +106,10 @@ class Pipeline:
     def answer(self, rows: Sequence[Row], keep: bool = False) -> Predictions:
         """With `keep`, the rows' features are stored even if the store is only for fitting."""
         found, dropped = Predictions.empty(self.fitted.labels, len(rows)), list[int]()
-        for queries, logits in self._logits(self.fitted.cleaned(rows), keep):
+        for queries, features, logits in self._logits(self.fitted.cleaned(rows), keep):
             these = slice(len(dropped), len(dropped) + len(queries))
             found.probabilities[these] = self._probabilities(logits)
+            found.nearest[these] = self._nearest(features)
             found.truncated[these] = [query.cut for query in queries]
             dropped += [query.prompt.dropped for query in queries]
             self.listener.progress("Labelling", len(dropped), len(rows))
@@ -139,23 +140,29 @@ class Pipeline:
         return pick(self.fitted.labels, probabilities, pool.counts, count, vectors, known)
 
     def explain(self, row: Row) -> Explanation:
-        [(queries, logits)] = self._logits(self.fitted.cleaned([row]))
+        [(queries, features, logits)] = self._logits(self.fitted.cleaned([row]))
         reading = Reading(self.scorer, queries, labels=True) if self.scorer else None
-        return explain(self.fitted, self._probabilities(logits), reading)
+        found = explain(self.fitted, self._probabilities(logits), logits, features, reading)
+        nearest = int(self._nearest(features)[0])
+        return replace(found, nearest_example=example_at(self.fitted, nearest))
 
     def _logits(
         self, rows: Sequence[Row], keep: bool = False
-    ) -> Iterator[tuple[Sequence[Query], np.ndarray]]:
+    ) -> Iterator[tuple[Sequence[Query], Features | None, np.ndarray]]:
         method, readers = self.fitted.methods.calibration, self.readers
         if head := self.fitted.head:
             for queries in readers.batches(rows):
-                yield (
-                    queries,
-                    head.logits(readers.features(queries, keep or readers.store.keeps_answered)),
-                )
+                features = readers.features(queries, keep or readers.store.keeps_answered)
+                yield queries, features, head.logits(features)
         elif self.scorer and isinstance(method, Calibration):
             for reading in self.scorer.read_rows(rows, method.needs_labels):
-                yield reading.queries, method.decide(reading)
+                yield reading.queries, None, method.decide(reading)
+
+    def _nearest(self, features: Features | None) -> np.ndarray:
+        """Each row's nearest example, or else one -1 for them all."""
+        head = self.fitted.head
+        found = head.nearest(features) if head and features else None
+        return np.array([-1]) if found is None else np.take(self.fitted.sampled, found)
 
     def _probabilities(self, logits: np.ndarray) -> np.ndarray:
         probabilities = self.fitted.labels.probabilities(logits)

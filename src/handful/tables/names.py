@@ -26,6 +26,7 @@ ANSWERED_BY = "answered_by"  # whether a student gave a row its label, or its te
 SOURCE = "label_source"  # who gave a row its label
 PERSON, MODEL = "person", "model"  # the values of that column
 DISSENT = "model_prefers"  # the model's label, where it differs from a person's
+RUNNER_UP, NEAREST = "runner_up", "nearest_example"  # the columns of --why
 SUGGESTED = "suggested_label"  # marks a review file
 ROW = "row"  # of a review or audit file: the line or row of the input
 
