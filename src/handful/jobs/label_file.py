@@ -1,7 +1,7 @@
 """The whole labelling job, from file to file."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, zip_longest
@@ -52,6 +52,7 @@ def label_file(
     runner: Dispatch = answer_here,
     chunk_rows: int = CHUNK_ROWS,
     listener: Listener = QUIET,
+    afterwards: Callable[[Job, Labelling], None] = lambda *_: None,
 ) -> Tally:
     """Write every row of `source` with its label, as `handful label` does.
 
@@ -68,6 +69,7 @@ def label_file(
         columns, layout, examples_layout: How to read the files, where that cannot be worked out.
         runner: Where rows are answered: here, or `Cluster(...).answer`.
         listener: Is told of choices, progress and warnings.
+        afterwards: Is given the job once the output is written, while its `results` can be read.
     """
     source, settings = Path(source), settings or {}
     paths = [Path(examples)] if isinstance(examples, str | os.PathLike) else [*map(Path, examples)]
@@ -121,6 +123,7 @@ def label_file(
             results = audit.watch(results)
         with old.drafting(destination, new.added, labelling) as draft:
             tally = new.write(draft, results)
+        afterwards(job, labelling)
         tally.report(table, str(target or "standard output"), listener)
         if taught:
             taught.report(listener)

@@ -91,6 +91,13 @@ def estimate_shares(
     )
     audits = audits_for(paths, _listed(audit))
     outputs = [AuditedOutput(*files, options) for files in zip(paths, audits, strict=True)]
+    return estimate_outputs(outputs, width, precision)
+
+
+def estimate_outputs(
+    outputs: Sequence[AuditedOutput], width: float = WIDTH, precision: float | None = None
+) -> Shares:
+    """As `estimate_shares`, for outputs that are open already."""
     if len(outputs) > 1:
         check_order(outputs)
         share_classes(outputs)
