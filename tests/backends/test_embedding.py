@@ -7,14 +7,14 @@ from tiny import make_tokenizer
 from transformers import AutoConfig, AutoModel
 
 from handful import HandfulWarning
-from handful.backends.encoder import MOST_NOISE, Encoder, load_encoder
-from handful.backends.local import onednn
+from handful.backends.encoder import Encoder, load_encoder
+from handful.backends.local import onednn, precisions
 from handful.backends.local.fused import support
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = [f"{row} " + "a fine film, " * (row % 7) for row in range(39)] + ["so slow " * 200]
 CPU = torch.device("cpu")
-needs_int8 = pytest.mark.skipif(bool(support.int8_objection(CPU)), reason="there is no VNNI")
+needs_int8 = pytest.mark.skipif(bool(support.int8_objection(CPU)), reason="int8 does not run here")
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def test_int8_is_close_and_the_same_in_any_batch(plain):
 
 @needs_int8
 def test_an_encoder_that_int8_does_not_suit_stays_exact(plain, monkeypatch):
-    monkeypatch.setitem(MOST_NOISE, "int8", 1e-4)
+    monkeypatch.setitem(precisions.MOST_ENCODER_NOISE, "int8", 1e-4)
     with pytest.warns(HandfulWarning, match="not precise enough in int8"):
         encoder = Encoder(ENCODER, "cpu", dtype="int8")
     assert encoder.dtype == "float32"

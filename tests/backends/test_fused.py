@@ -89,8 +89,9 @@ def test_activations_over_their_whole_range():
 
     x = torch.cat([torch.linspace(-12, 12, 1020), torch.tensor([-3e4, -200, 200, 3e4])])[None]
     ones = np.ones(2048, np.float32)
-    gelu = kernels.gelu((x.numpy(), ones[:1], ones, 0 * ones))
-    silu = kernels.swiglu((torch.cat([x, x**0], dim=1).numpy(), ones[:1], ones, 0 * ones))
+    scales, with_ones = (ones[:1], ones, 0 * ones), torch.cat([x, x**0], dim=1).numpy()
+    gelu = kernels.finish((x.numpy(), scales), kernels.GELU, kernels.NO_TABLE)
+    silu = kernels.finish((with_ones, scales), kernels.SWIGLU, kernels.NO_TABLE)
     np.testing.assert_allclose(gelu, torch.nn.functional.gelu(x.double()), atol=1e-6, rtol=1e-6)
     np.testing.assert_allclose(silu, torch.nn.functional.silu(x.double()), atol=1e-6, rtol=1e-6)
 

@@ -17,7 +17,7 @@ from handful.core.tokens import Request
 from handful.jobs.labeller import Labeller
 
 needs_int8 = pytest.mark.skipif(
-    bool(support.int8_objection(torch.device("cpu"))), reason="this processor has no VNNI"
+    bool(support.int8_objection(torch.device("cpu"))), reason="int8 does not run here"
 )
 CONTEXT = tuple(range(10, 160))
 REQUESTS = [Request((*CONTEXT, *range(200 + i, 260, i)), ((7,), (8, 9)), 3) for i in range(1, 13)]
@@ -49,16 +49,16 @@ def test_it_is_close_to_float32_and_measures_that_rightly(wide, quantised):
 
 @needs_int8
 def test_outlying_channels_do_not_drown_the_others():
-    from handful.backends.local.fused.layers import Int8Linear
+    from handful.backends.local.fused.linear import merger
 
     torch.manual_seed(0)
     layer, x = torch.nn.Linear(128, 64).requires_grad_(False), torch.randn(400, 128)
     x[:, 3] *= 100
     x[:, 70] += 300
     layer.weight[:, 3] /= 100
-    quick = Int8Linear([layer])
+    quick = merger("int8")(layer)
     quick(x[:200].numpy())
-    sums, row_scales, column_scales, bias = quick(x[200:].numpy())
+    sums, (row_scales, column_scales, bias) = quick(x[200:].numpy())
     found = torch.from_numpy(sums * row_scales[:, None] * column_scales + bias)
     assert precisions.noise(found, layer(x[200:])) < 0.02
 
@@ -156,5 +156,5 @@ def test_releasing_memory_never_changes_a_weight(tmp_path):
     from_file = loading.load_as_stored(name, None)[0].lm_head.weight.detach()
     expected = from_file.numpy().tobytes()
     for weight in (from_file.clone(), from_file):
-        allocator.release(weight)
+        allocator.releaser()(weight)
         assert weight.numpy().tobytes() == expected

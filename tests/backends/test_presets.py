@@ -18,7 +18,7 @@ from handful.jobs import advice
 from handful.jobs.options import Fast
 
 pytestmark = pytest.mark.skipif(
-    bool(support.int8_objection(torch.device("cpu"))), reason="this processor has no VNNI"
+    bool(support.int8_objection(torch.device("cpu"))), reason="int8 does not run here"
 )
 SETTINGS = {"calibration": "none", "device": "cpu"}
 

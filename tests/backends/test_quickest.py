@@ -1,9 +1,6 @@
 """The default's precision, and moving a classifier or a job between kinds of processor."""
 
-import os
 import pickle
-import subprocess
-import sys
 from contextlib import nullcontext
 from functools import partial
 
@@ -25,7 +22,7 @@ pytestmark = [
     pytest.mark.filterwarnings("error::handful.HandfulWarning"),
 ]
 SETTINGS = {"calibration": "guided:encoder=none", "device": "cpu"}
-PROCESSORS = {"AVX2": int8.Int8Route(int8.OneDnnProduct, 63), "float32": None}
+PROCESSORS = {"AVX2": int8.route()._replace(narrow=True) if int8.route() else None, "float32": None}
 REQUESTS = [Request((*range(10, 90), *range(200 + i, 260, i))) for i in range(1, 9)]
 
 
@@ -99,12 +96,6 @@ def test_a_job_goes_on_with_another_processor(wide, processor, dtype, tmp_path, 
     with pytest.warns(HandfulWarning, match="int8 is not used") if is_refused else nullcontext():
         run(listener=listener)
     assert "Resuming: 4 of 12 distinct texts are done." in said
-
-
-def test_seven_bits_are_chosen_on_avx2_and_are_exact_there():
-    script = "from handful.backends.local import int8; print(int8.route().largest_weight)"
-    held = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
-    assert subprocess.check_output([sys.executable, "-c", script], env=held).strip() == b"63"
 
 
 @pytest.fixture

@@ -17,12 +17,9 @@ from transformers import PreTrainedModel
 from handful.backends import identity
 from handful.backends.base import Identity
 from handful.backends.local import hub, loading, onednn, precisions
-from handful.backends.local.allocator import keep_freed_memory
 from handful.backends.local.devices import limit_mps_cache
 from handful.backends.local.fused import sample, support
 from handful.core.errors import HandfulWarning, listing
-
-MOST_NOISE = {"float32": 1e-4, "bfloat16": 0.2, "int8": 0.2}
 
 
 class Encoder:
@@ -34,20 +31,21 @@ class Encoder:
     def __init__(
         self, name: str, device: str, revision: str | None = None, dtype: str = "float32"
     ) -> None:
-        self.name, self.device = name, device
+        self.name, self.device, self._batch = name, device, 16 if device == "cpu" else 32
         self.model = load_encoder(name, device, revision)
         self.revision = hub.commit_of(_repository(name), revision, _own_cache())
         self._checksum = identity.checksum(self.model)
         fused_in = _fusable_in(self.model, dtype)
-        if fused_in and not _fuse(self.model, fused_in):
+        if fused_in and not self._fuse(fused_in):
             if fused_in == dtype != "float32":
                 message = f"The sentence encoder is not precise enough in {fused_in}."
                 warnings.warn(f"{message} It runs in float32.", HandfulWarning, stacklevel=2)
             self.model, fused_in = load_encoder(name, device, revision), None
-        if not fused_in:
+        if fused_in:
+            self._batch = 128  # padding costs the fused layers nothing
+        else:
             onednn.use_if_faster(self.model)
         self.dtype = fused_in or "float32"
-        self._batch = 128 if fused_in else 16 if device == "cpu" else 32  # more would add padding
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """[texts, width], each row of length 1."""
@@ -69,6 +67,15 @@ class Encoder:
             },
             "tokenizer": identity.tokenizer_digest(model.tokenizer),
         }
+
+    def _fuse(self, dtype: str) -> bool:
+        def read(texts: Sequence[str]) -> torch.Tensor:
+            return torch.from_numpy(self.embed(texts))
+
+        samples = sample.TEXTS, sample.OTHER_TEXTS
+        return precisions.fuse_encoder(
+            self.model[0].auto_model, self._checksum, dtype, read, samples
+        )
 
 
 class Encoders:
@@ -174,25 +181,6 @@ def _cached(
     name: str, device: str, revision: str | None, dtype: str, _file_times: tuple[int, ...]
 ) -> Encoder:
     return Encoder(name, device, revision, dtype)
-
-
-def _fuse(model: Any, dtype: str) -> bool:
-    """Take the model apart, and tell whether the fused layers give its vectors closely enough."""
-    from handful.backends.local.fused import layers  # imports Numba
-
-    def vectors(texts: list[str]) -> Any:
-        found = model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
-        return torch.from_numpy(found)
-
-    keep_freed_memory()
-    exact = vectors(sample.OTHER_TEXTS)
-    layers.fuse_encoder(model[0].auto_model, dtype)
-    if dtype != "float32":  # no layer uses the file of weights now, so let it be unmapped
-        for weight in model.parameters():
-            weight.data = weight.data.clone()
-    if dtype == "int8":
-        vectors(sample.TEXTS)  # calibrates it
-    return precisions.noise(vectors(sample.OTHER_TEXTS), exact) <= MOST_NOISE[dtype]
 
 
 def _fusable_in(model: Any, dtype: str) -> str | None:

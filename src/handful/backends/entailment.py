@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 import torch
@@ -11,8 +10,7 @@ from transformers import AutoModelForSequenceClassification
 
 from handful.backends import identity
 from handful.backends.base import Identity
-from handful.backends.encoder import MOST_NOISE
-from handful.backends.local import allocator, hub, loading, onednn, precisions
+from handful.backends.local import hub, loading, onednn, precisions
 from handful.backends.local.devices import limit_mps_cache
 from handful.backends.local.fused import sample, support
 from handful.core.errors import HandfulError, HandfulWarning, listing
@@ -32,15 +30,17 @@ class EntailmentModel:
         self, name: str, device: str, revision: str | None = None, dtype: str = "float32"
     ) -> None:
         self.name, self._batch = name, 16 if device == "cpu" else 64
-        self._load(device, revision)
+        self._load(revision)
         self.revision = hub.commit_of(name, revision)
         self._checksum = identity.checksum(self.model)
-        fused_in = support.encoder_dtype(self.model.config, self.model.device, dtype)
+        fused_in = support.encoder_dtype(self.model.config, torch.device(device), dtype)
+        self._widen(device, not precisions.needs_check(self._checksum, fused_in or "float32"))
         if fused_in and not self._fuse(fused_in):
             if fused_in == dtype != "float32":
                 message = f"The entailment model is not precise enough in {fused_in}."
                 warnings.warn(f"{message} It runs in float32.", HandfulWarning, stacklevel=2)
-            self._load(device, revision)
+            self._load(revision)
+            self._widen(device)
             fused_in = None
         if fused_in:
             self._batch = 128  # padding costs the fused layers nothing
@@ -83,7 +83,7 @@ class EntailmentModel:
             "tokenizer": identity.tokenizer_digest(self._tokenizer),
         }
 
-    def _load(self, device: str, revision: str | None) -> None:
+    def _load(self, revision: str | None) -> None:
         kind = AutoModelForSequenceClassification
         model, self._tokenizer = loading.load_as_stored(self.name, revision, kind)
         labels = {label.lower(): i for i, label in model.config.id2label.items()}
@@ -95,31 +95,24 @@ class EntailmentModel:
         self._entailed = labels["entailment"]
         # RoBERTa's positions start at 2.
         self._most_tokens = min(MOST_TOKENS, loading.window_of(model.config) - 2)
-        self.model = _widened(model).to(device)
-        limit_mps_cache(self.model, self.model.device)
+        self.model = model
+
+    def _widen(self, device: str, but_for_layers: bool = False) -> None:
+        """To float32. The table of words, which is most of DeBERTa, is widened as it is read."""
+        model, words = self.model, self.model.get_input_embeddings()
+        stay = {words.weight} if model.config.model_type == "deberta-v2" else set()
+        if but_for_layers:
+            stay |= set(model.base_model.encoder.layer.parameters())
+        for weight in set(model.parameters()) - stay:
+            weight.data = weight.data.float()
+        words.register_forward_hook(lambda _part, _tokens, vectors: vectors.float())
+        limit_mps_cache(model.to(device), model.device)
 
     def _fuse(self, dtype: str) -> bool:
-        """Take the model apart, and tell whether the fused layers answer closely enough."""
-        from handful.backends.local.fused import layers  # imports Numba
-
-        allocator.keep_freed_memory()
-        exact = self.logits(sample.OTHER_PAIRS)
-        layers.fuse_encoder(self.model.base_model, dtype)
-        if dtype == "int8":
-            self.logits(sample.PAIRS)  # calibrates it
-        allocator.return_freed_memory()
-        return precisions.noise(self.logits(sample.OTHER_PAIRS), exact) <= MOST_NOISE[dtype]
-
-
-def _widened(model: Any) -> Any:
-    """In float32. The table of words, which is most of DeBERTa, is widened as it is read."""
-    words = model.get_input_embeddings()
-    stays = model.config.model_type == "deberta-v2"
-    for weight in model.parameters():
-        if not (stays and weight is words.weight):
-            weight.data = weight.data.float()
-    words.register_forward_hook(lambda _part, _tokens, vectors: vectors.float())
-    return model
+        inner, samples = self.model.base_model, (sample.PAIRS, sample.OTHER_PAIRS)
+        is_close = precisions.fuse_encoder(inner, self._checksum, dtype, self.logits, samples)
+        inner.forward.first_only = True
+        return is_close
 
 
 def shared_entailment(

@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 import platform
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from torch import Tensor
@@ -32,23 +33,26 @@ def return_freed_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def release(weight: Tensor) -> None:
-    """On Linux, drop its pages from this process. They are read from the file again if needed.
+def releaser() -> Callable[[Tensor], None]:
+    """A function that drops a weight's pages from this process, on Linux. They are read from the
+    file again if needed. It is only for weights that exist now, and have not been written to."""
+    files = list(_mapped_files())
 
-    Only for a weight that has not been written to.
-    """
-    start = -(-weight.data_ptr() // mmap.PAGESIZE) * mmap.PAGESIZE
-    stop = (weight.data_ptr() + weight.nbytes) // mmap.PAGESIZE * mmap.PAGESIZE
-    if stop - start >= 2**20 and _is_from_a_file(start, stop):  # other memory would be zeroed
-        ctypes.CDLL(None).madvise(
-            ctypes.c_void_p(start), ctypes.c_size_t(stop - start), mmap.MADV_DONTNEED
-        )
+    def release(weight: Tensor) -> None:
+        start = -(-weight.data_ptr() // mmap.PAGESIZE) * mmap.PAGESIZE
+        stop = (weight.data_ptr() + weight.nbytes) // mmap.PAGESIZE * mmap.PAGESIZE
+        is_from_a_file = any(low <= start and stop <= high for low, high in files)
+        if stop - start >= 2**19 and is_from_a_file:  # other memory would be zeroed
+            ctypes.CDLL(None).madvise(
+                ctypes.c_void_p(start), ctypes.c_size_t(stop - start), mmap.MADV_DONTNEED
+            )
+
+    return release
 
 
-def _is_from_a_file(start: int, stop: int) -> bool:
+def _mapped_files() -> Iterator[tuple[int, int]]:
     for line in _MAPS.read_bytes().splitlines() if _MAPS.exists() else ():
         addresses, _permissions, _offset, _device, inode, *path = line.split(maxsplit=5)
-        low, high = (int(address, 16) for address in addresses.split(b"-"))
-        if low <= start and stop <= high:
-            return inode != b"0" and bool(path) and not path[0].endswith(b"(deleted)")
-    return False
+        if inode != b"0" and path and not path[0].endswith(b"(deleted)"):
+            low, high = (int(address, 16) for address in addresses.split(b"-"))
+            yield low, high

@@ -44,10 +44,12 @@ class Stack:
 
 
 class Pack:
-    """The blocks of one forward call."""
+    """The blocks of one forward call. `read` are the places in it whose states are wanted."""
 
-    def __init__(self, blocks: Sequence[Block], depth: Tensor, end: Tensor, stack: Stack) -> None:
-        self.blocks, self.depth, self.end, self.stack = blocks, depth, end, stack
+    def __init__(
+        self, blocks: Sequence[Block], depth: Tensor, end: Tensor, stack: Stack, read: list[int]
+    ) -> None:
+        self.blocks, self.depth, self.end, self.stack, self.read = blocks, depth, end, stack, read
         self.layers_seen = 0
         self._plans: dict[tuple[Any, ...], list[tuple[Tensor, Tensor]]] = {}
 

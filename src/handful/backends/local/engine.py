@@ -15,7 +15,7 @@ from torch import Tensor
 
 from handful.backends import identity
 from handful.backends.base import Backend, Checked, Identity
-from handful.backends.local import check, devices, hub, int8, loading, precisions
+from handful.backends.local import check, devices, hub, loading, precisions
 from handful.backends.local.allocator import return_freed_memory
 from handful.backends.local.attention import ContextCache
 from handful.backends.local.disk import DiskCache
@@ -91,14 +91,16 @@ class Engine(Backend):
         self._own_contexts: WeakKeyDictionary[object, ContextCache] = WeakKeyDictionary()
         self._packs_up_to = check.longrope_threshold(config) or self.window
         self._unchecked_past = getattr(config, "sliding_window", None) or None
-        with torch.inference_mode(), devices.explain_out_of_memory(self.name, self.device):
-            objection = check.objection_in_config(config) or check.objection_in_trial(self.model)
+        objection = check.objection_in_config(config)
+        if not objection and precisions.needs_check(self.checksum, self.dtype):
+            with torch.inference_mode(), devices.explain_out_of_memory(self.name, self.device):
+                objection = check.objection_in_trial(self.model)
         if objection:
             self._stop_packing(0, objection)
 
     def checked(self, prompts: Sequence[Tokens]) -> Checked:
-        is_measured = self.checksum in precisions.MEASURED and not int8.on_arm()
-        if self.dtype != "int8" or is_measured or len(prompts) < 2:
+        is_approximate = self.dtype == "int8" and precisions.needs_check(self.checksum, "int8")
+        if not is_approximate or len(prompts) < 2:
             return Checked(self)
         with self._lock:
             if (key := digest(prompts)) not in self._noises:

@@ -23,10 +23,12 @@ LEAST_GAIN = 1.5  # over float32, for a product that is chosen by its speed
 
 class Int8Route(NamedTuple):
     prepare: Callable[[Tensor], Multiply]  # takes the weight
-    largest_weight: int = 127
+    narrow: bool = False  # whether the weights must have about 7 bits, as `kernels.quantise` says
 
 
 class OneDnnProduct:
+    """For AMX, which our own product does not use."""
+
     def __init__(self, weight: Tensor) -> None:
         self._packed = torch.ops.onednn.qlinear_prepack(weight, [512, weight.shape[1]])
         self._scales = torch.ones(len(weight)), torch.zeros(len(weight), dtype=torch.long)
@@ -80,12 +82,11 @@ def route() -> Int8Route | None:
         rates = {found: products_a_second(found) for found in exact}
         best = max(rates, key=rates.__getitem__, default=None)
         return best if best and rates[best] >= LEAST_GAIN * products_a_second("float32") else None
-    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
-        return None
-    # Without VNNI, oneDNN adds pairs of products in 16 bits. With 7-bit weights those sums fit.
-    flags = onednn.processor()
-    has_vnni = not flags or any(map(flags.get, ("avx512_vnni", "avx_vnni", "amx_int8")))
-    routes = (Int8Route(OneDnnProduct, largest) for largest in ((127, 63) if has_vnni else (63,)))
+    from handful.backends.local.fused import byte_product, byte_tile, simd  # imports Numba
+
+    routes = [Int8Route(OneDnnProduct)] if onednn.processor().get("amx_int8") else []
+    if "+avx2" in simd.FEATURES:
+        routes.append(Int8Route(byte_product.ByteProduct, narrow=not byte_tile.HAS_VNNI))
     return next(filter(_is_exact, routes), None)
 
 
@@ -102,7 +103,7 @@ def products_a_second(kind: Int8Route | str) -> float:
 
 def _is_exact(tried: Int8Route) -> bool:
     """On random numbers, and on the extremes that would overflow 16 bits."""
-    rng, largest = torch.Generator().manual_seed(0), tried.largest_weight
+    rng, largest = torch.Generator().manual_seed(0), 32 if tried.narrow else 127
     weight = torch.randint(-largest, largest + 1, (64, 64), generator=rng)
     x = torch.randint(1, 256, (8, 64), generator=rng)
     weight[0], weight[1], x[0] = largest, -largest, 255

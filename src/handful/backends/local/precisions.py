@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from torch.nn.functional import gelu
 
 from handful.backends import QUICKEST
 from handful.backends.identity import checksum
-from handful.backends.local import allocator, devices, loading, onednn
+from handful.backends.local import allocator, devices, int8, loading, onednn
 from handful.backends.local.fused import sample, support
 from handful.backends.local.hub import explained
 from handful.backends.local.runners import PackedRunner, forward
@@ -24,8 +24,14 @@ from handful.core.errors import HandfulWarning
 
 # Pretrained models measure 0.05 to 0.3, and keep their labels. At 1, rows cannot be told apart.
 MOST_NOISE = 0.5
-# By checksum, the models whose accuracy in int8 has been measured, and so need no check.
-MEASURED = {"1ba5e904460ba1f61ae44fe5"}  # SmolLM2-360M
+# For a model like BERT, which is checked on a few fixed texts.
+MOST_ENCODER_NOISE = {"float32": 1e-4, "bfloat16": 0.2, "int8": 0.2}
+# By checksum, the models whose accuracy in int8 has been measured.
+MEASURED = {
+    "1ba5e904460ba1f61ae44fe5": "SmolLM2-360M",
+    "3cc4a64186f1eec1fea29259": "all-mpnet-base-v2",
+    "e8db9df52d13166a461a8cf9": "deberta-v3-base-zeroshot-v2.0",
+}
 
 
 def resolve(model: str | os.PathLike[str], device: str | None, dtype: Any) -> tuple[str, Any]:
@@ -51,6 +57,11 @@ def usable(dtype: Any, place: torch.device, config: Any) -> tuple[str, str | Non
         return devices.name_of(devices.choose_dtype(dtype)), None
     objection = support.int8_objection(place) or support.decoder_objection(config)
     return "float32" if objection else "int8", None if dtype == QUICKEST else objection
+
+
+def needs_check(weights: str, dtype: str) -> bool:
+    """Whether to try the model with this checksum against plain float32, which slows the start."""
+    return dtype != "int8" or weights not in MEASURED or int8.on_arm()
 
 
 def load_to_run(
@@ -87,6 +98,28 @@ def fused_pack_size(model: Any) -> int | None:
     return int(min(max(tokens // 128 * 128, 256), 1536))
 
 
+def fuse_encoder(
+    model: Any,
+    weights: str,
+    dtype: str,
+    read: Callable[[Any], Tensor],
+    samples: tuple[Sequence[Any], Sequence[Any]],
+) -> bool:
+    """Take a model like BERT apart, and tell whether `read` then answers closely enough.
+
+    `weights` is its checksum. Of the `samples`, one is to calibrate int8, and the other to check.
+    """
+    from handful.backends.local.fused import layers  # imports Numba
+
+    allocator.keep_freed_memory()
+    exact = read(samples[1]) if needs_check(weights, dtype) else None
+    layers.fuse_encoder(model, dtype)
+    if dtype == "int8":
+        read(samples[0])
+    allocator.return_freed_memory()
+    return exact is None or noise(read(samples[1]), exact) <= MOST_ENCODER_NOISE[dtype]
+
+
 def _fuse(model: Any) -> None:
     """Use layers that give the same results with fewer passes over memory, where there are any."""
     for module in model.modules():
@@ -115,9 +148,11 @@ def _quantise(model: Any, tokenizer: Any) -> None:
 @torch.inference_mode()
 def exact_answers(model: Any, prompts: Sequence[tuple[int, ...]]) -> Tensor:
     """[prompts, width] in float32, from a model as stored, with one weight widened at a time."""
+    release = allocator.releaser()
     for part in model.model.modules():
         if type(part) is Linear:
             part.__class__ = _WideningLinear
+            part.register_forward_hook(lambda layer, _input, _output: release(layer.weight))
         elif isinstance(part, torch.nn.Embedding):
             part.register_forward_hook(lambda _part, _tokens, vectors: vectors.float())
     model.lm_head.__class__ = _UnusedLinear
@@ -133,9 +168,7 @@ def noise(found: Tensor, exact: Tensor) -> float:
 class _WideningLinear(Linear):
     def forward(self, input: Tensor) -> Tensor:
         weight, bias = self.weight.float(), None if self.bias is None else self.bias.float()
-        result = onednn.quickest_product()(input, weight, bias)
-        allocator.release(self.weight)
-        return result
+        return onednn.quickest_product()(input, weight, bias)
 
 
 class _UnusedLinear(Linear):

@@ -89,11 +89,11 @@ class PackedRunner:
             while some := list(islice(blocks, -(-block_count // pack_count))):
                 start, stop = some[0].nodes.start, some[-1].nodes.stop
                 read = wanted[bisect_left(wanted, start) : bisect_left(wanted, stop)]
-                pack = Pack(some, depth, end, stack)
+                pack = Pack(some, depth, end, stack, [node - start for node in read])
                 states = forward(
                     self.model,
                     tree.tokens[start:stop],
-                    [node - start for node in read],
+                    pack.read,
                     layers,
                     position_ids=depth[None, start:stop].to(self.model.device),
                     pack=pack,

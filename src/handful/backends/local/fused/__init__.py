@@ -1,4 +1,4 @@
-"""Llama and BERT layers for the CPU: oneDNN's matrix products, with fused kernels between them.
+"""Llama and BERT layers for the CPU: matrix products, with fused kernels between them.
 
 A token's arithmetic here never depends on the other tokens in a call, nor on the number of threads.
 int8 needs that to the last bit, because rounding turns the smallest difference into a large one.

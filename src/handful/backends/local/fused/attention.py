@@ -10,11 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from handful.backends.local.fused import simd, tiles
-from handful.backends.local.fused.kernels import LOG2_E, Product, empty, kernel, read, share
+from handful.backends.local.fused import disentangled, simd, tiles
+from handful.backends.local.fused.disentangled import NO_DISTANCES, Distances
+from handful.backends.local.fused.kernels import (
+    LOG2_E,
+    NO_TABLE,
+    Product,
+    empty,
+    kernel,
+    read,
+    share,
+)
 from handful.backends.local.fused.simd import LANES, Vector, fma, inline, load, splat, store
-
-NO_TABLE = np.empty((0, 0), np.float32)
 
 
 class Heads(NamedTuple):
@@ -43,7 +50,7 @@ def attend(
     values: ndarray,
     runs: ndarray,
     bias: ndarray = NO_TABLE,
-    relative: ndarray = NO_TABLE,
+    distances: Distances = NO_DISTANCES,
 ) -> ndarray:
     """[tokens, heads * size].
 
@@ -51,12 +58,11 @@ def attend(
         runs: [slots, 2]: the first query that sees each key, and the one after the last.
         bias: [heads, distances], added to the scores. The middle is for a token and itself, and
             later entries are for later queries. It must reach 64 past the longest run.
-        relative: [2 * heads * size, distances], laid out as `bias`: a key for each distance, and
-            then a query for each. This is DeBERTa's disentangled attention (He et al. 2021).
+        distances: DeBERTa's. They must reach as far.
     """
     heads, tokens, size = queries.shape
     out, count = empty(tokens, heads * size), heads * -(-tokens // LANES)
-    share(_attend, count, len(runs) * size * 8, queries, keys, values, runs, bias, relative, out)
+    share(_attend, count, len(runs) * size * 8, queries, keys, values, runs, bias, distances, out)
     return out
 
 
@@ -110,16 +116,6 @@ def _place(v: Vector, out: ndarray, slot: int, at: int, spare: ndarray) -> None:
             ]
 
 
-@inline
-def _by_distance(tile: ndarray, key: ndarray, relative: ndarray, row: int, at: int) -> Vector:
-    """Each query times its distance's key, plus the key times that distance's query."""
-    of_queries = of_key = splat(0)
-    for i in range(len(tile)):
-        of_queries = fma(load(tile, i, 0), load(relative, row + i, at), of_queries)
-        of_key = fma(load(relative, len(relative) // 2 + row + i, at), key[i], of_key)
-    return of_queries + of_key
-
-
 @kernel
 def _attend(
     start: int,
@@ -129,12 +125,15 @@ def _attend(
     values: ndarray,
     runs: ndarray,
     bias: ndarray,
-    relative: ndarray,
+    distances: Distances,
     out: ndarray,
 ) -> None:
     heads, tokens, size = queries.shape
     tile_count = -(-tokens // LANES)
-    scale = (3 * size if len(relative) else size) ** -0.5  # by the number of products in a score
+    is_disentangled = len(distances[0]) > 0
+    scale = (3 * size if is_disentangled else size) ** -0.5  # by the number of products in a score
+    by_distance = simd.scratch(len(runs) * is_disentangled)
+    spare = simd.scratch(distances[0].shape[1])
     tile, mixed, scores = simd.scratch(size), simd.scratch(size), simd.scratch(len(runs) + 3)
     slots = np.zeros(len(runs) + 3, np.uint64)
     for item in range(start, stop):
@@ -147,13 +146,15 @@ def _attend(
             count += tiles.is_seen(runs, slot, first)
 
         tiles.score(tile, keys[key_head], slots, count, scores)
+        if is_disentangled:
+            seen = keys[key_head], slots[:count], runs
+            disentangled.score(tile, first, *seen, distances, head, spare, by_distance)
         top = splat(-np.inf)
         for j in range(count):
             slot = int(np.int64(slots[j]))
             score = load(scores, j, 0)
-            if len(relative):
-                at = relative.shape[1] // 2 + first - slot
-                score = score + _by_distance(tile, keys[key_head, slot], relative, head * size, at)
+            if is_disentangled:
+                score = score + load(by_distance, j, 0)
             score = score * scale
             if len(bias):
                 score = score + load(bias, head, bias.shape[1] // 2 + first - slot)

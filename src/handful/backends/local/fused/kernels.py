@@ -1,6 +1,6 @@
 """How a kernel is compiled and shared among threads, and the kernels that treat each token alone.
 
-Every width is a multiple of 64. Each kernel reads a matrix product as it left oneDNN, and scales it
+Every width is a multiple of 64. Each kernel reads a matrix product as it was summed, and scales it
 on the way, to save a pass over memory.
 """
 
@@ -19,11 +19,13 @@ from handful.backends.local.fused.simd import LANES, Vector, fma, inline, load, 
 
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 WORK_A_THREAD = 100_000  # numbers to go through. For fewer, waking a thread does not pay.
-# (sums [tokens, width], a scale for each token, a scale for each column, the bias)
-Product = tuple[ndarray, ndarray, ndarray, ndarray]
+Scales = tuple[ndarray, ndarray, ndarray]  # one for each token, one for each column, and the bias
+Product = tuple[ndarray, Scales]  # with its sums, [tokens, width]
+# What follows a product. SWIGLU is SiLU of the left half, times the right half.
+PLAIN, ADD, GELU, SWIGLU = range(4)
 
 LOG2_E = math.log2(math.e)
-NOTHING = np.empty(0, np.float32)
+NOTHING, NO_TABLE = np.empty(0, np.float32), np.empty((0, 0), np.float32)
 _POOL = ThreadPoolExecutor(thread_name_prefix="handful")  # it starts no thread until it is used
 
 
@@ -68,14 +70,15 @@ def share(kernel: Callable[..., None], count: int, work: int, *arguments: Any) -
 
 
 def quantise(
-    x: ndarray, shift: ndarray, factor: ndarray, signed: bool, largest: int = 127
+    x: ndarray, shift: ndarray, factor: ndarray, signed: bool, narrow: bool = False
 ) -> tuple[ndarray, ndarray]:
     """(x - shift) * factor, rotated in blocks of 64, as bytes with a scale for each row.
 
-    They reach `largest` on each side of their zero, which is 128 for unsigned bytes.
+    Unsigned bytes have their zero at 128. `narrow` ones have about 7 bits: of the four that
+    `simd.fours` adds, neither the positive nor the negative ones add up to more than 128.
     """
     codes, scales = empty(*x.shape, dtype=torch.uint8), empty(len(x))
-    share(_quantise, *x.shape, x, shift, factor, 0 if signed else 128, largest, codes, scales)
+    share(_quantise, *x.shape, x, shift, factor, 0 if signed else 128, narrow, codes, scales)
     return codes.view(np.int8) if signed else codes, scales
 
 
@@ -86,9 +89,11 @@ def dot(x: ndarray, vector: ndarray) -> ndarray:
     return out
 
 
-def add(x: ndarray, product: Product) -> ndarray:
-    out = empty(*x.shape)
-    share(_add, *x.shape, x, product, out)
+def finish(product: Product, ending: int, residual: ndarray) -> ndarray:
+    """The product, scaled and then ended in that way. ADD adds it to the `residual`."""
+    tokens, width = product[0].shape
+    out = empty(tokens, width // 2 if ending == SWIGLU else width)
+    share(_finish, tokens, width, product, ending, residual, out)
     return out
 
 
@@ -99,24 +104,35 @@ def normalise(x: ndarray, weight: ndarray, bias: ndarray, epsilon: float) -> nda
     return out
 
 
-def swiglu(product: Product) -> ndarray:
-    """SiLU of the left half, times the right half."""
-    tokens, width = product[0].shape
-    out = empty(tokens, width // 2)
-    share(_swiglu, tokens, width, product, out)
-    return out
-
-
-def gelu(product: Product) -> ndarray:
-    out = empty(*product[0].shape)
-    share(_gelu, *out.shape, product, out)
-    return out
+@inline
+def scaled(sums: Vector, scales: Scales, row: int, at: int) -> Vector:
+    row_scales, column_scales, bias = scales
+    return fma(sums, load(column_scales, 0, at) * row_scales[row], load(bias, 0, at))
 
 
 @inline
 def read(product: Product, row: int, at: int) -> Vector:
-    sums, row_scales, column_scales, bias = product
-    return fma(load(sums, row, at), load(column_scales, 0, at) * row_scales[row], load(bias, 0, at))
+    return scaled(load(product[0], row, at), product[1], row, at)
+
+
+@inline
+def finished(v: Vector, right: Vector, ending: int, residual: ndarray, row: int, at: int) -> Vector:
+    if ending == ADD:
+        return load(residual, row, at) + v
+    if ending == SWIGLU:
+        return v * right / (1 + simd.exp2(v * -LOG2_E))
+    return _gelu(v) if ending == GELU else v
+
+
+@inline
+def _gelu(v: Vector) -> Vector:
+    size = simd.absolute(v)
+    # The normal distribution's tail, within 1e-7: Abramowitz and Stegun, 26.2.17.
+    t = 1 / fma(size, 0.2316419, 1)
+    series = fma(fma(fma(t, 1.330274429, -1.821255978), t, 1.781477937), t, -0.356563782)
+    density = simd.exp2(v * v * (-LOG2_E / 2)) * (1 / math.sqrt(2 * math.pi))
+    tail = density * fma(series, t, 0.319381530) * t
+    return simd.maximum(0, v) - size * tail
 
 
 @kernel
@@ -127,7 +143,7 @@ def _quantise(
     shift: ndarray,
     factor: ndarray,
     zero: int,
-    largest: int,
+    narrow: bool,
     codes: ndarray,
     scales: ndarray,
 ) -> None:
@@ -137,8 +153,11 @@ def _quantise(
         for at in range(0, x.shape[1], LANES):
             v = simd.hadamard((load(x, row, at) - load(shift, 0, at)) * load(factor, 0, at))
             store(rotated, 0, at, v)
-            peak = simd.maximum(peak, simd.absolute(v))
-        scales[row] = simd.largest(peak) / largest
+            size = simd.absolute(v)
+            if narrow:  # the larger of the two sums
+                size = (simd.fours(size) + simd.absolute(simd.fours(v))) / 2
+            peak = simd.maximum(peak, size)
+        scales[row] = simd.largest(peak) / (126 if narrow else 127)  # rounding four can add 2
         inverse = 1 / scales[row]
         for at in range(0, x.shape[1], LANES):
             store(codes, row, at, fma(load(rotated, 0, at), inverse, zero))
@@ -154,10 +173,15 @@ def _dot(start: int, stop: int, x: ndarray, vector: ndarray, out: ndarray) -> No
 
 
 @kernel
-def _add(start: int, stop: int, x: ndarray, product: Product, out: ndarray) -> None:
+def _finish(
+    start: int, stop: int, product: Product, ending: int, residual: ndarray, out: ndarray
+) -> None:
+    width = out.shape[1]
     for row in range(start, stop):
-        for at in range(0, x.shape[1], LANES):
-            store(out, row, at, load(x, row, at) + read(product, row, at))
+        for at in range(0, width, LANES):
+            v = read(product, row, at)
+            right = read(product, row, width + at) if ending == SWIGLU else v
+            store(out, row, at, finished(v, right, ending, residual, row, at))
 
 
 @kernel
@@ -178,26 +202,3 @@ def _normalise(
         for at in range(0, width, LANES):
             v = (load(x, row, at) - mean) * factor * load(weight, 0, at)
             store(out, row, at, v + load(bias, 0, at) if centres else v)
-
-
-@kernel
-def _swiglu(start: int, stop: int, product: Product, out: ndarray) -> None:
-    width = out.shape[1]
-    for row in range(start, stop):
-        for at in range(0, width, LANES):
-            gate, up = read(product, row, at), read(product, row, width + at)
-            store(out, row, at, gate * up / (1 + simd.exp2(gate * -LOG2_E)))
-
-
-@kernel
-def _gelu(start: int, stop: int, product: Product, out: ndarray) -> None:
-    for row in range(start, stop):
-        for at in range(0, out.shape[1], LANES):
-            v = read(product, row, at)
-            size = simd.absolute(v)
-            # The normal distribution's tail, within 1e-7: Abramowitz and Stegun, 26.2.17.
-            t = 1 / fma(size, 0.2316419, 1)
-            series = fma(fma(fma(t, 1.330274429, -1.821255978), t, 1.781477937), t, -0.356563782)
-            density = simd.exp2(v * v * (-LOG2_E / 2)) * (1 / math.sqrt(2 * math.pi))
-            tail = density * fma(series, t, 0.319381530) * t
-            store(out, row, at, simd.maximum(0, v) - size * tail)

@@ -16,7 +16,8 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 64
-HAS_32_REGISTERS = "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features())
+FEATURES = (config.CPU_FEATURES or get_host_cpu_features()).split(",")
+HAS_32_REGISTERS = "+avx512f" in FEATURES
 
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 _ROUNDER = 1.5 * 2**23  # adding this leaves the nearest integer in a float's low bits
@@ -120,6 +121,12 @@ def _hadamard(builder: Any, v: Any) -> Any:
     return v
 
 
+def _fours(builder: Any, v: Any) -> Any:
+    for distance in (1, 4):
+        v = builder.fadd(v, _partners(builder, v, distance))
+    return v
+
+
 def _masked(builder: Any, v: Any, start: Any, stop: Any) -> Any:
     lanes = _constant(_FLOATS, float)
     after, before = builder.fcmp_ordered(">=", lanes, start), builder.fcmp_ordered("<", lanes, stop)
@@ -177,6 +184,7 @@ minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<",
 total = _reduction(lambda builder, a, b: builder.fadd(a, b))
 largest = _reduction(_larger)
 hadamard = _unary(_hadamard)  # times the Hadamard matrix, whose entries are 1 and -1
+fours = _unary(_fours)  # of each 8 lanes, the sum of 0, 1, 4 and 5, and that of the others
 masked = _operation(_masked)  # (v, start, stop): minus infinity in the lanes outside that range
 turn = _unary(_turn)  # the halves (a, b) become (-b, a)
 _low_bits_as_exponent = _unary(_as_exponent)

@@ -32,9 +32,9 @@ def openmp() -> Any:
 def int8_objection(device: torch.device) -> str | None:
     if device.type != "cpu":
         return f"it is for CPUs, and the device is {device}"
-    if int8.route() is None:
-        return "this processor lacks the instructions that would make it quicker"
-    return None if find_spec("numba") else "Numba is not installed"
+    if find_spec("numba") is None:
+        return "Numba is not installed"
+    return None if int8.route() else "this processor lacks the instructions that make it quicker"
 
 
 def has_bfloat16() -> bool:
