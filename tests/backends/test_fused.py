@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tiny import WIDE, save_tiny
 
 from handful import Engine
-from handful.backends.local.fused import kernels, support
+from handful.backends.local.fused import kernels, openmp, support
 from handful.core.tokens import Request
 
 pytestmark = pytest.mark.skipif(
@@ -100,7 +100,7 @@ def test_activations_over_their_whole_range():
 def test_threads_do_each_part_once_and_pass_on_an_interrupt(has_openmp, monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
     if not has_openmp:
-        monkeypatch.setattr(support, "openmp", lambda: None)
+        monkeypatch.setattr(openmp, "parallel", lambda: None)
     parts = []
     kernels.share(lambda *part: parts.append(part), 10, kernels.WORK_A_THREAD)
     assert sorted(parts) == [(0, 3), (3, 6), (6, 10)]

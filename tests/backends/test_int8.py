@@ -6,13 +6,14 @@ import numpy as np
 import plain
 import pytest
 import torch
+from huggingface_hub import constants
 from hypothesis import given
 from hypothesis import strategies as st
 from tiny import WIDE, save_tiny
 
 from handful import Engine, FewShotClassifier, FewShotGenerator, HandfulWarning
 from handful.backends.local import allocator, int8, loading, precisions
-from handful.backends.local.fused import kernels, support
+from handful.backends.local.fused import kernels, linear, support
 from handful.core.tokens import Request
 from handful.jobs.labeller import Labeller
 
@@ -49,14 +50,12 @@ def test_it_is_close_to_float32_and_measures_that_rightly(wide, quantised):
 
 @needs_int8
 def test_outlying_channels_do_not_drown_the_others():
-    from handful.backends.local.fused.linear import merger
-
     torch.manual_seed(0)
     layer, x = torch.nn.Linear(128, 64).requires_grad_(False), torch.randn(400, 128)
     x[:, 3] *= 100
     x[:, 70] += 300
     layer.weight[:, 3] /= 100
-    quick = merger("int8")(layer)
+    quick = linear.merger("int8")(layer)
     quick(x[:200].numpy())
     sums, (row_scales, column_scales, bias) = quick(x[200:].numpy())
     found = torch.from_numpy(sums * row_scales[:, None] * column_scales + bias)
@@ -143,6 +142,37 @@ def test_other_architectures_fall_back(architecture, options, reason, tmp_path):
     with pytest.warns(HandfulWarning, match=f"int8 is not used, because .*{reason}.* in float32"):
         engine = Engine(save_tiny(tmp_path, architecture, **options), device="cpu", dtype="int8")
     assert engine.dtype == "float32"
+
+
+@needs_int8
+def test_a_measured_model_s_weights_are_kept_and_a_damaged_file_is_made_again(
+    wide, quantised, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path))
+    Engine(wide, device="cpu", dtype="int8")
+    assert not list(tmp_path.iterdir())
+    monkeypatch.setitem(precisions.MEASURED, quantised.checksum, "wide")
+
+    def is_as_before():
+        found = Engine(wide, device="cpu", dtype="int8").states(REQUESTS).answer
+        return torch.equal(found, quantised.states(REQUESTS).answer)
+
+    assert is_as_before()
+    [file] = tmp_path.glob("handful/wide-*")
+    size = len(content := file.read_bytes())
+    file.write_bytes(content[: size // 2])
+    assert is_as_before()
+    assert file.stat().st_size == size
+    monkeypatch.delattr(linear.Int8Linear, "_quantise")
+    assert is_as_before()
+
+
+@needs_int8
+def test_it_starts_where_no_weights_can_be_kept(wide, quantised, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "file"))
+    monkeypatch.setitem(precisions.MEASURED, quantised.checksum, "wide")
+    assert Engine(wide, device="cpu", dtype="int8").dtype == "int8"
 
 
 def test_other_processors_fall_back(wide, monkeypatch):

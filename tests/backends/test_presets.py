@@ -65,7 +65,7 @@ def test_estimates_need_only_the_configuration(tmp_path, monkeypatch):
         estimate_cost("large", ["a b"], 9000, device="cpu", dtype=d) for d in (None, "float32")
     )
     assert small.download_bytes == pytest.approx(3_422_777_952, rel=1e-4)
-    assert large.memory_bytes - small.memory_bytes == pytest.approx(3 * 1.72e9, rel=0.05)
+    assert large.memory_bytes - small.memory_bytes == pytest.approx(3 * 1.81e9, rel=0.05)
     assert "in int8, needs a download of 3.4 GB, about" in str(small)
     assert str(small).endswith("to fit and label 9,000 rows.")
     longer = estimate_cost("large", ["a b " * 50], 9000, device="cpu", dtype="int8")

@@ -19,6 +19,8 @@ SHOTS, FIT_ROWS = 16, 300
 CHARACTERS_A_TOKEN, TEMPLATE_TOKENS, CHAT_TOKENS = 4.3, 6, 7
 LONGEST_TEXT = 800  # characters. Of a longer one it reads an excerpt.
 ENCODER_WEIGHTS, LAYER_WEIGHTS_OF_ENCODER = 110e6, 85e6
+ENTAILMENT_WEIGHTS, ENTAILMENT_BYTES = 85e6, 0.2e9  # in its layers; its words and distances
+HYPOTHESIS_TOKENS, HYPOTHESES = 9, 3  # a row is read once with each
 LIBRARY_BYTES = 1.1e9  # with the activations of one pack
 
 SHARE_OF_BEST_RATE = {"int8": 0.7, "float32": 0.85, "bfloat16": 0.75, "float16": 0.75}
@@ -85,15 +87,16 @@ def estimate_cost(
 
     stored = getattr(config.dtype, "itemsize", 4) * (in_layers + outside)
     floats = 4 if dtype == "int8" else BYTES_A_WEIGHT[dtype]
-    memory = (in_layers + ENCODER_WEIGHTS) * BYTES_A_WEIGHT[dtype] + LIBRARY_BYTES
+    memory = (in_layers + ENCODER_WEIGHTS + ENTAILMENT_WEIGHTS) * BYTES_A_WEIGHT[dtype]
+    memory += LIBRARY_BYTES + ENTAILMENT_BYTES
     contexts = 3 * context * kept * max(BYTES_A_WEIGHT[dtype], 2)
     memory += outside * floats + contexts
 
     fit_seconds = rows_a_second = None
     if place.type == "cpu":
-        products = (
-            tokens * (in_layers + 2 * context * attention) + text_tokens * LAYER_WEIGHTS_OF_ENCODER
-        )
+        products = tokens * (in_layers + 2 * context * attention)
+        products += text_tokens * LAYER_WEIGHTS_OF_ENCODER
+        products += HYPOTHESES * (text_tokens + HYPOTHESIS_TOKENS) * ENTAILMENT_WEIGHTS
         rows_a_second = SHARE_OF_BEST_RATE[dtype] * _products_a_second(dtype) / products
         fit_seconds = (FIT_ROWS + 8 * SHOTS) / rows_a_second  # it reads several contexts too
     download = 0 if hub.is_downloaded(name) else stored

@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 import torch
+from tokenizers.models import BPE
 
 from handful.core.hashing import digest
 
@@ -36,5 +37,7 @@ def settings_of(config: Any) -> dict[str, Any]:
 
 def tokenizer_digest(tokenizer: Any) -> str:
     backend = getattr(tokenizer, "backend_tokenizer", None)
-    merges = json.loads(backend.to_str())["model"].get("merges") if backend else None
+    merges = None
+    if backend and isinstance(backend.model, BPE):
+        merges = json.loads(backend.to_str())["model"]["merges"]
     return digest([sorted(tokenizer.get_vocab().items()), merges, tokenizer.encode(_SAMPLE)])[:24]

@@ -87,6 +87,7 @@ class Readers:
         # Random words are drawn from the unlabelled rows alone, so a new label changes none.
         words = [self.as_read(row) for row in sample or examples[: head.neutral_from]]
         texts = random_words(seeded(seed, "references"), words, RANDOM_TEXTS) if words else []
+        self._read_under_short_prompts(sampled, texts)
         labelled, prompts = self._read_blind(examples, listener)
         shared = self._scorer.prompt if self._scorer else Prompt()
         sets = [labelled, self._read_blind(sheet, listener)[0], self.read(texts)]
@@ -106,6 +107,19 @@ class Readers:
             prompts += [query.prompt for query in batch]
             listener.progress("Fitting", len(prompts), len(rows))
         return Features.join(parts), prompts
+
+    def _read_under_short_prompts(self, sampled: Sequence[int], texts: Sequence[Row]) -> None:
+        """Store all that each short prompt is used for at once, so that it is run only once."""
+        if not (self._scorer and self._model and (shared := self._scorer.prompt)):
+            return
+        planner, rows = self._scorer.planner, self._fitted.shown_pool.rows
+        under: dict[Prompt, list[Row]] = {}
+        for row in (rows[i] for i in sampled if planner.is_shown(i)):
+            if (prompt := planner.blind_query(row).prompt).shots < shared.shots:
+                under.setdefault(prompt, [*texts]).append(row)
+        queries = (q for p, own in under.items() for batch in self.batches(own, p) for q in batch)
+        for batch in batches(queries, self._spec.scores):
+            self.store.read(self._model, batch)
 
     def _undo_short_prompts(
         self, examples: Features, prompts: list[Prompt], shared: Prompt, texts: Sequence[Row]

@@ -167,6 +167,9 @@ class Engine(Backend):
 
     @contextmanager
     def own_contexts(self, owner: object) -> Iterator[None]:
+        if self.dtype == "int8":  # its keys are the same to the last bit, whichever pass made them
+            yield
+            return
         with self._lock:
             common = self._packed.contexts
             if owner not in self._own_contexts:

@@ -13,7 +13,7 @@ from torch.nn import Linear
 from torch.nn.functional import gelu
 
 from handful.backends import QUICKEST
-from handful.backends.identity import checksum
+from handful.backends.identity import checksum, settings_of
 from handful.backends.local import allocator, devices, int8, loading, onednn
 from handful.backends.local.fused import sample, support
 from handful.backends.local.hub import explained
@@ -21,6 +21,7 @@ from handful.backends.local.runners import PackedRunner, forward
 from handful.backends.local.tree import Span
 from handful.backends.presets import preset_of
 from handful.core.errors import HandfulWarning
+from handful.core.hashing import digest
 
 # Pretrained models measure 0.05 to 0.3, and keep their labels. At 1, rows cannot be told apart.
 MOST_NOISE = 0.5
@@ -79,7 +80,7 @@ def load_to_run(
         model, tokenizer = loading.load_as_stored(name, revision)
         weights = checksum(model)
         with explained(name):
-            _quantise(model, tokenizer)
+            _quantise(model, tokenizer, weights)
     else:
         model, tokenizer = loading.load(name, device, dtype, revision)
         weights, dtype = checksum(model), devices.name_of(model.dtype)
@@ -109,13 +110,12 @@ def fuse_encoder(
 
     `weights` is its checksum. Of the `samples`, one is to calibrate int8, and the other to check.
     """
-    from handful.backends.local.fused import layers  # imports Numba
+    from handful.backends.local.fused import kept, layers  # imports Numba
 
     allocator.keep_freed_memory()
     exact = read(samples[1]) if needs_check(weights, dtype) else None
-    layers.fuse_encoder(model, dtype)
-    if dtype == "int8":
-        read(samples[0])
+    if in_int8 := layers.fuse_encoder(model, dtype):
+        kept.quantise(in_int8, lambda: read(samples[0]), _key(model, weights))
     allocator.return_freed_memory()
     return exact is None or noise(read(samples[1]), exact) <= MOST_ENCODER_NOISE[dtype]
 
@@ -134,15 +134,23 @@ def _fuse(model: Any) -> None:
             layers.fuse_decoder(model, "float32")
 
 
-def _quantise(model: Any, tokenizer: Any) -> None:
+def _quantise(model: Any, tokenizer: Any, weights: str) -> None:
     """`model` is as stored. Its layers become int8, and the rest float32."""
-    from handful.backends.local.fused import layers  # imports Numba
+    from handful.backends.local.fused import kept, layers  # imports Numba
 
-    layers.fuse_decoder(model, "int8")
+    in_int8 = layers.fuse_decoder(model, "int8")
     for weight in model.parameters():
         weight.data = weight.data.to(torch.float32, copy=True)
+    tokens = tokenizer.encode(sample.PROMPT)[: loading.window_of(model.config)]
     with torch.inference_mode():
-        forward(model, tokenizer.encode(sample.PROMPT)[: loading.window_of(model.config)], read=[0])
+        kept.quantise(in_int8, lambda: forward(model, tokens, read=[0]), _key(model, weights))
+
+
+def _key(model: Any, weights: str) -> str | None:
+    """What its int8 weights are kept under. To bound the room, only measured models' are."""
+    if weights not in MEASURED:
+        return None
+    return f"{MEASURED[weights]}-{digest([weights, settings_of(model.config)])[:12]}"
 
 
 @torch.inference_mode()

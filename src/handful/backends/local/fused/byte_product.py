@@ -3,6 +3,8 @@
 Unlike a library's, it finishes each sum while that is in the cache, and is quick to prepare.
 """
 
+from typing import Self
+
 import numpy as np
 import torch
 from numpy import ndarray
@@ -31,24 +33,30 @@ class ByteProduct:
 
     def __init__(self, weight: Tensor) -> None:
         width, depth = weight.shape
-        self._panels = empty(width // LANES, LANES * depth, dtype=torch.int8)
-        self._offsets = empty(width)  # what the input's zero of 128 adds to each sum
-        arrays = weight.numpy(), self._panels.view(np.int32), self._offsets
-        share(_pack, len(self._panels), LANES * depth, *arrays)
+        self.panels = empty(width // LANES, LANES * depth, dtype=torch.int8)
+        self.offsets = empty(width)  # what the input's zero of 128 adds to each sum
+        arrays = weight.numpy(), self.panels.view(np.int32), self.offsets
+        share(_pack, len(self.panels), LANES * depth, *arrays)
+
+    @classmethod
+    def of_packed(cls, panels: ndarray, offsets: ndarray) -> Self:
+        product = cls.__new__(cls)
+        product.panels, product.offsets = panels, offsets
+        return product
 
     def __call__(self, codes: Tensor) -> Tensor:
         """The sums alone."""
-        ones = np.ones(max(len(codes), len(self._offsets)), np.float32)
+        ones = np.ones(max(len(codes), len(self.offsets)), np.float32)
         scales = ones, ones, np.zeros_like(ones)
         return torch.from_numpy(self.finish(codes.numpy(), scales, PLAIN, NO_TABLE))
 
     def finish(self, codes: ndarray, scales: Scales, ending: int, residual: ndarray) -> ndarray:
         """As `kernels.finish` of the sums."""
         tokens, depth = codes.shape
-        panels = len(self._panels) // (2 if ending == SWIGLU else 1)
+        panels = len(self.panels) // (2 if ending == SWIGLU else 1)
         rows = -(-tokens // (-(-codes.nbytes // BLOCK_BYTES) * ROWS)) * ROWS  # in a block
         out = empty(tokens, panels * LANES)
-        arrays = codes, self._panels, self._offsets, scales, ending, residual, out
+        arrays = codes, self.panels, self.offsets, scales, ending, residual, out
         share(_multiply, -(-tokens // rows) * panels, rows * depth * 4, rows, *arrays)
         return out
 

@@ -14,7 +14,7 @@ import torch
 from numba import njit
 from numpy import ndarray
 
-from handful.backends.local.fused import simd, support
+from handful.backends.local.fused import openmp, simd
 from handful.backends.local.fused.simd import LANES, Vector, fma, inline, load, splat, store
 
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
@@ -61,8 +61,8 @@ def share(kernel: Callable[..., None], count: int, work: int, *arguments: Any) -
         except BaseException as error:  # even Ctrl-C, which cannot pass through C
             errors.append(error)
 
-    if run := support.openmp():  # on all the threads, since a smaller team would end the others
-        run(support.Callback(take_parts), None, threads, 0)
+    if run := openmp.parallel():  # on all the threads, since a smaller team would end the others
+        run(openmp.Callback(take_parts), None, threads, 0)
     else:
         wait([_POOL.submit(take_parts) for _ in range(parts)])
     if errors:

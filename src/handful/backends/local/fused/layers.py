@@ -1,7 +1,7 @@
 """Stand-ins for transformers' layers, made of matrix products and the kernels between them."""
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,8 @@ FEWEST_TOKENS = 24  # attention takes 64 queries at once, so with fewer the usua
 ENCODER_PACK = 1536  # tokens, give or take a text
 
 
-def fuse_decoder(model: Any, dtype: str) -> None:
-    """In int8 the float weights are dropped, and the model's next input calibrates it."""
+def fuse_decoder(model: Any, dtype: str) -> list[Int8Linear]:
+    """In int8 the float weights are dropped. It returns the layers that are to be calibrated."""
     merge = merger(dtype)
     for layer in model.model.layers:
         layer.forward = DecoderLayer(layer, model.config, merge)
@@ -34,6 +34,11 @@ def fuse_decoder(model: Any, dtype: str) -> None:
         else:
             return_freed_memory()  # that of the weights which were merged
     layer.forward.is_last = True
+    return _in_int8(layer.forward for layer in model.model.layers)
+
+
+def _in_int8(layers: Iterable[object]) -> list[Int8Linear]:
+    return [part for own in layers for part in vars(own).values() if isinstance(part, Int8Linear)]
 
 
 @torch.no_grad()
@@ -119,10 +124,11 @@ def _runs(pack: Pack | None, tokens: int) -> ndarray:
     return np.stack([np.arange(tokens), np.full(tokens, tokens)], axis=1)
 
 
-def fuse_encoder(model: Any, dtype: str) -> None:
-    """The model can then only read texts. In int8 its next input calibrates it."""
+def fuse_encoder(model: Any, dtype: str) -> list[Int8Linear]:
+    """As `fuse_decoder`. The model can then only read texts."""
     model.forward = EncoderStack(model, dtype)
     del model.encoder
+    return _in_int8(model.forward.layers)
 
 
 class EncoderStack:

@@ -72,6 +72,8 @@ class Int8Linear(MergedLinear):
     text quantises a whole model, with no pass in float32.
     """
 
+    multiply: int8.Multiply
+
     def __init__(self, parts: Sequence[Linear], release: Callable[[Tensor], None]) -> None:
         self._unquantised, self._release = [part.weight.detach() for part in parts], release
         self.bias = _bias(parts)
@@ -85,10 +87,25 @@ class Int8Linear(MergedLinear):
             return super().then(ending, x, residual)
         return self.multiply.finish(*self._coded(x), ending, residual)
 
+    def state(self) -> list[ndarray]:
+        """All that calibrating has made."""
+        own = self.multiply
+        assert isinstance(own, ByteProduct)
+        return [self.mean, self.factor, self.scales, self.bias, own.panels, own.offsets]
+
+    def restore(self, state: Sequence[ndarray]) -> None:
+        self.mean, self.factor, self.scales, self.bias, *packed = state
+        self.multiply = ByteProduct.of_packed(*packed)
+        self._drop_floats()
+
+    def _drop_floats(self) -> None:
+        while self._unquantised:
+            self._release(self._unquantised.pop())
+
     def _coded(self, x: ndarray) -> tuple[ndarray, kernels.Scales]:
         if self._unquantised:
             self._quantise(self._unquantised, x)
-            self._unquantised = []
+            self._drop_floats()
         codes, scales = kernels.quantise(x, self.mean, self.factor, signed=False)
         return codes, (scales, self.scales, self.bias)
 
@@ -105,10 +122,8 @@ class Int8Linear(MergedLinear):
             w = floats(piece)
             quantised = kernels.quantise(w, no_shift, smoothing, signed=True, narrow=route.narrow)
             pieces.append((*quantised, kernels.dot(w, self.mean)))
-        for weight in weights:
-            self._release(weight)
         codes, scales, of_mean = map(np.concatenate, zip(*pieces, strict=True))
-        self.multiply: int8.Multiply = route.prepare(torch.from_numpy(codes))
+        self.multiply = route.prepare(torch.from_numpy(codes))
         self.scales = scales / 64  # the rotation of each side lengthens it 8 times
         self.bias = self.bias + of_mean
 

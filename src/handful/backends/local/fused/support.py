@@ -1,7 +1,5 @@
 """Which processors and architectures the fused layers are for."""
 
-import ctypes
-from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,24 +7,14 @@ import torch
 
 from handful.backends import QUICKEST
 from handful.backends.local import int8, onednn
+from handful.backends.local.fused import openmp
 
 DECODERS = ("llama", "mistral", "qwen2")
 ENCODERS = ("bert", "mpnet", "roberta", "xlm-roberta")
 
-Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-
 
 def suits_floats(device: torch.device) -> bool:
-    return device.type == "cpu" and _can_compile() and openmp() is not None
-
-
-@cache
-def openmp() -> Any:
-    """The call that runs a function on each of PyTorch's threads, or None where there is none."""
-    run = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
-    if run is not None:
-        run.argtypes, run.restype = [Callback, ctypes.c_void_p, ctypes.c_uint, ctypes.c_uint], None
-    return run
+    return device.type == "cpu" and _can_compile() and openmp.parallel() is not None
 
 
 def int8_objection(device: torch.device) -> str | None:
