@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from handful.classifier import FewShotClassifier, MultiLabelClassifier
     from handful.core.calibration import Calibration
     from handful.discovery.codebook import discover
+    from handful.discovery.new_topics import new_topics
     from handful.jobs.label_file import label_file
     from handful.papers.generation import FewShotGenerator
     from handful.readers.store import FeatureStore
@@ -42,6 +43,7 @@ __all__ = [
     "estimate_cost",
     "label_file",
     "load",
+    "new_topics",
 ]
 
 # Loaded on first use, so that importing the package does not import torch.
@@ -59,6 +61,7 @@ _LAZY = {
         Entry("readers.store", "FeatureStore"),
         Entry("backends.estimates", "estimate_cost"),
         Entry("discovery.codebook", "discover"),
+        Entry("discovery.new_topics", "new_topics"),
         Entry("jobs.label_file", "label_file"),
         *BACKENDS.values(),
         *(entry for axis in METHODS.values() for entry in axis.values()),

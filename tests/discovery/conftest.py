@@ -47,6 +47,7 @@ def run(tmp_path, monkeypatch):
     def run(*words, code=0):
         if "--classifier" not in words:
             words += ("--encoder", ENCODER, *([] if "--server" in words else ["--model", "none"]))
+            words += ("--entailment", "none") if words[0] == "label" else ()
         result = CliRunner().invoke(main, words, catch_exceptions=False)
         assert result.exit_code == code, result.stderr
         return result.stderr

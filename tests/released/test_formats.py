@@ -14,6 +14,7 @@ from handful import StudentClassifier, load
 COMMAND = "label tickets.csv --examples examples.csv --other none --probabilities --chunk-rows 8"
 SAVED = ["format-2/ordered", "format-2/several"]
 SAVED += ["format-3/no-model", "format-3/blend", "format-3/student", "promise/student"]
+SAVED += ["format-4/no-model"]
 
 
 @pytest.mark.parametrize("name", SAVED)

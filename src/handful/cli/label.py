@@ -29,7 +29,7 @@ from handful.jobs.workspace import is_stream
 @Heading.EVERYDAY.option(
     "--classifier",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="A folder from `handful fit`, to use as it is, or to fit again with more --examples.",
+    help="A folder from `handful fit`. With --examples or --class, it is fitted again with those.",
 )
 @output_options
 @Heading.OUTPUT.option(
@@ -67,6 +67,11 @@ from handful.jobs.workspace import is_stream
     help="Also write N random rows, to label and pass to `handful shares`.",
 )
 @Heading.OUTPUT.option("--audit-file", type=NEW_FILE, help="[default: out.audit.csv for out.csv]")
+@Heading.OUTPUT.option(
+    "--stop-on-new",
+    is_flag=True,
+    help="Exit with 3 if INPUT has a topic that --classifier has not met. See out.new.csv.",
+)
 @fast_options(
     "For very many rows: a small model learns from a sample and answers where it is sure.",
     can_defer=True,
@@ -114,11 +119,15 @@ def command(path: Path, output: str | None, **flags: Any) -> None:
     runner = _runner(**_take(flags, "ray", "ray_workers", "ray_gpus"))
     try:
         with Console() as console:
-            label_file(path, output, options=options, runner=runner, listener=console, **flags)
+            tally = label_file(
+                path, output, options=options, runner=runner, listener=console, **flags
+            )
     except KeyboardInterrupt:
         resumable = output and output != "-" and not is_stream(Path(output))
         say("Stopped. Run the same command to continue." if resumable else "Stopped.")
         raise SystemExit(130) from None
+    if options.stop_on_new and tally.new_topics:
+        raise SystemExit(3)
 
 
 def _take(flags: dict[str, Any], *names: str) -> dict[str, Any]:

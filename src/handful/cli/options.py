@@ -268,6 +268,8 @@ def _with_classes(given: dict[str, Any], layout: Layout) -> dict[str, Any]:
     listed = _class_file(given.pop("class_file"), layout) if "class_file" in given else []
     listed += given.get("classes", [])
     check_names([name for name, _ in listed])
+    if click.get_current_context().params.get("classifier"):  # they join its own, so one is enough
+        return given | {"classes": dict(listed)}
     return given | {"classes": described(dict(listed), given.get("other"))}
 
 

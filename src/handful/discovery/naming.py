@@ -23,8 +23,8 @@ RIVAL = 0.35  # the weight of a name's nearness to another group, against that t
 
 # What a name gains or loses, as a share of the nearness of the group's best phrase.
 WRITTEN = 0.3  # a language model suggested it
-SUBJECT = 0.2  # it is an everyday heading
-RARE = -0.15  # it is neither, and under a tenth of the group's texts have it
+SUBJECT = 0.35  # it is an everyday heading, and the group is broad
+RARE = -0.1  # it is neither, and under a tenth of the group's texts have it
 PROPER = -0.4  # it names a person, a firm or a place, and most of the texts do not
 SHARED = -0.3  # it has only words that are key to another group too
 LONG = -0.04  # for each word past two
@@ -119,11 +119,13 @@ class Namer:
         near = (to_rows.mean(axis=0) + np.quantile(to_rows, 0.25, axis=0)) / 2
         rival = (np.delete(self._means, group, axis=0) @ vectors.T).max(axis=0, initial=background)
         fit = (near - RIVAL * (rival - background)) / max(near.max(), 1e-6)
+        breadth = np.interp(np.linalg.norm(self._means[group]), [0.35, 0.65], [1, 0.1])
         others = (found for other, found in enumerate(self._telling) if other != group)
         theirs = [stems(" ".join(p for p in found if found[p] >= 0.3)) for found in others]
         for i, phrase in enumerate(phrases):
             share = shares.get(phrase, 0)
-            heads = max(WRITTEN * (phrase == written.lower()), SUBJECT * (phrase in self._subjects))
+            heads = WRITTEN * (phrase == written.lower())
+            heads += SUBJECT * breadth * (phrase in self._subjects)
             fit[i] += heads or RARE * (share < 0.1)
             fit[i] += PROPER * (share < 0.5 and self._phrases.is_proper_name(phrase))
             fit[i] += SHARED * any(stems(phrase) <= words for words in theirs)

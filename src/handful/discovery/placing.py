@@ -5,7 +5,7 @@ import numpy as np
 from handful.discovery.grouping import Space, centres, membership, renumbered, unit
 
 COVERS = 0.8  # of a class's nearness to its best group, which another group needs too
-NEAR = 0.3  # the least nearness of a class to a group that it covers
+NEAR = 0.42  # of its own rows' nearness to a group's centre, which a class needs to cover it
 STRAY = 0.35  # of its group's usual nearness to the centre, under which a row fits no class
 STAY = 0.06  # by how much another class must suit a row better, for the row to move
 
@@ -13,7 +13,10 @@ STAY = 0.06  # by how much another class must suit a row better, for the row to 
 def covered(space: Space, groups: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """[groups]: whether any of these classes, given as vectors, is about each group."""
     near = (centres(space.vectors, groups) @ classes.T - space.background) / (1 - space.background)
-    return np.asarray((near >= np.maximum(COVERS * near.max(axis=0), NEAR)).any(axis=1))
+    means = membership(groups) @ space.vectors / np.bincount(groups)[:, None]
+    own = np.square(means).sum(axis=1, keepdims=True) - space.background
+    least = NEAR * np.sqrt(np.maximum(own, 0) / (1 - space.background))
+    return np.asarray((near >= np.maximum(COVERS * near.max(axis=0), least)).any(axis=1))
 
 
 def conformed(space: Space, placed: np.ndarray, classes: np.ndarray) -> np.ndarray:

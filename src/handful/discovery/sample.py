@@ -22,24 +22,28 @@ class TextSample(NamedTuple):
 
     @classmethod
     def of(cls, rows: Iterable[Row], most: int = MOST_TEXTS) -> Self:
-        """Every distinct text if there are at most so many, or else so many random rows."""
-        rng, counts, drawn, total = random.Random(0), Counter[tuple[str, ...]](), [], 0
-        for total, row in enumerate(rows, 1):
-            fields = tuple(row.values())
-            if len(counts) <= most:
-                counts[fields] += 1
-            if total <= most:
-                drawn.append(fields)
-            elif (place := rng.randrange(total)) < most:
-                drawn[place] = fields
-        is_whole = len(counts) <= most
+        counts, total = sample_rows(rows, most)
         weights, spelling = Counter[str](), dict[str, str]()
-        for fields, count in sorted((counts if is_whole else Counter(drawn)).items()):
+        for fields, count in sorted(counts.items()):
             text = _as_read(fields)
             weights[spelling.setdefault(folded(text), text)] += count
-        texts = sorted(weights, key=digest)
-        scale = 1 if is_whole else total / most
-        return cls(texts, scale * np.array([weights[text] for text in texts], float), is_whole)
+        texts, scale = sorted(weights, key=digest), total / max(counts.total(), 1)
+        return cls(texts, scale * np.array([weights[t] for t in texts]), total == counts.total())
+
+
+def sample_rows(rows: Iterable[Row], most: int) -> tuple[Counter[tuple[str, ...]], int]:
+    """Counts of every distinct row if there are at most so many, or else of so many random rows.
+    Also gives the number of all rows."""
+    rng, counts, drawn, total = random.Random(0), Counter[tuple[str, ...]](), [], 0
+    for total, row in enumerate(rows, 1):
+        fields = tuple(row.values())
+        if len(counts) <= most:
+            counts[fields] += 1
+        if total <= most:
+            drawn.append(fields)
+        elif (place := rng.randrange(total)) < most:
+            drawn[place] = fields
+    return (counts if len(counts) <= most else Counter(drawn)), total
 
 
 def as_read(row: Row) -> str:

@@ -36,6 +36,7 @@ def read_persons_examples(
     settings: Mapping[str, Any],
     beside: Sequence[Table],
     listener: Listener,
+    may_add: bool = False,
 ) -> tuple[Examples, Mapping[str, Any]]:
     """As `read_training_set`. From an output of handful it takes only a person's labels."""
     files_as_outputs = {path: OldOutput.for_examples(path, columns) for path in paths}
@@ -45,7 +46,7 @@ def read_persons_examples(
         if any(old.names_guesses(columns.label) for old in outputs.values()):
             columns = replace(columns, label=None)  # the flag was meant for the output
         examples, settings = read_training_set(
-            files, layout, columns, settings, beside=beside, listener=listener
+            files, layout, columns, settings, beside=beside, listener=listener, may_add=may_add
         )
     for old in outputs.values():
         classes = classes_of(examples, settings)

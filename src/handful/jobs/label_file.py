@@ -26,7 +26,8 @@ from handful.jobs.review import Review
 from handful.jobs.rounds import Round
 from handful.jobs.side_files import SideFile
 from handful.jobs.sources import Columns, read_table, text_fields
-from handful.jobs.workspace import open_workspace
+from handful.jobs.topic_watch import TopicWatch
+from handful.jobs.workspace import is_stream, open_workspace
 from handful.tables import Examples, Layout, Table
 from handful.tables.cells import as_text
 from handful.tables.questions import Question
@@ -74,7 +75,7 @@ def label_file(
     source, settings = Path(source), settings or {}
     paths = [Path(examples)] if isinstance(examples, str | os.PathLike) else [*map(Path, examples)]
     given = Path(classifier) if isinstance(classifier, str | os.PathLike) else classifier
-    check_choice(given, paths, settings)
+    check_choice(given, paths, settings, options.stop_on_new)
     columns = replace(columns, question=(question := Question.named(options.name)))
     target = output_path(output, [source, *paths], keeps_corrections=True)
     table = read_table(source, layout, columns, listener)
@@ -82,6 +83,7 @@ def label_file(
     side_file = partial(SideFile.of, output=target, like=destination, question=question)
     review_file = side_file("review", options.review, options.review_file)
     audit_file = side_file("audit", options.audit, options.audit_file)
+    new_file = side_file("new", isinstance(given, Path) and not is_stream(target), None)
     with open_workspace(target, source) as workspace:
         choice = choose(given, paths, examples_layout, columns, settings, table, listener)
         rows = _rows(table, choice, options, listener)
@@ -92,6 +94,7 @@ def label_file(
         if own_labels:
             own.add(own_labels)
         old.add_corrections(own, fitted.labels_.classes)
+        watch = TopicWatch.of(fitted, choice.earlier, options, rows, workspace, listener)
         labeller = Labeller.of(fitted, workspace.checkpoint.version)
         if fast and not labeller.says_who:
             from handful.jobs.fast import chunk_size, distilled
@@ -131,6 +134,7 @@ def label_file(
             review.write(review_file, workspace, listener)
         if audit_file:
             audit.write(target, question, workspace, listener)
+        tally.new_topics = watch.report(new_file) if watch else []
     return tally
 
 

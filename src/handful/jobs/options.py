@@ -27,6 +27,7 @@ class OutputOptions:
     audit: int | None = None  # also write this many random rows, for `handful shares`
     audit_file: PathLike | None = None  # by default, beside the output
     label_non_answers: bool = False  # label texts such as "n/a" too, which are otherwise left out
+    stop_on_new: bool = False  # look for new topics even if that needs one more model
     why: bool = False  # add the runner-up and the nearest example
 
 

@@ -117,6 +117,7 @@ class Tally:
     own: int = 0  # rows that kept a person's label
     doubted: Places = field(default_factory=Places)  # those where the model disagrees
     dissent_column: str = DISSENT
+    new_topics: list[Any] = field(default_factory=list)  # that a saved classifier has not met
     answered_by: Counter[str] = field(default_factory=Counter)  # if there is a student
 
     def report(self, table: Table, target: str, listener: Listener) -> None:

@@ -25,12 +25,14 @@ def read_training_set(
     beside: Sequence[Table] = (),
     listener: Listener = QUIET,
     keep_conflicts: bool = False,
+    may_add: bool = False,
 ) -> tuple[Examples, Mapping[str, Any]]:
     """The examples, and `settings` with whatever the files say about the classes.
 
     Args:
         beside: The command's other tables, such as the rows to label.
         keep_conflicts: For a test set, which would be easier without the rows in dispute.
+        may_add: Let a label through that is not among the stated classes.
     """
     columns, other = columns.for_settings(settings), settings.get("other")
     stated = list(described(settings.get("classes"), other))
@@ -40,6 +42,7 @@ def read_training_set(
     given = read_annotations(parts, [*allowed, *codes], several)
     names = class_names(parts, _labels_of(given))
     if stated:
+        allowed += _labels_of(given) if may_add else []
         given = [_as_classes(annotation, codes | names, allowed) for annotation in given]
     elif all(annotation.is_open for annotation in given):
         raise NoExamples(parts)

@@ -65,6 +65,7 @@ class Fitted:
     demonstrations: Demonstrations | None = None  # None if each row has its own, or before `fit`
     revisions: dict[str, str | None] = field(default_factory=dict)  # of those models, by name
     asked_shots: int = 0  # before the default method chose to show none
+    landmarks: np.ndarray | None = field(default=None, compare=False)  # of the unlabelled rows
 
     @property
     def head(self) -> Head | None:

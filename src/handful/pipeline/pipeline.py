@@ -15,8 +15,9 @@ from handful.core.errors import HandfulError
 from handful.core.features import Features
 from handful.core.hashing import sample_of
 from handful.core.labels import Predictions
+from handful.core.landmarks import MOST_TEXTS, landmarks_of
 from handful.core.listener import QUIET, Listener
-from handful.core.rows import Row
+from handful.core.rows import Row, duplicate_key
 from handful.core.tokens import Branches
 from handful.heads.picking import MAX_CANDIDATES, pick
 from handful.pipeline.explanation import Explanation, example_at, explain
@@ -102,6 +103,16 @@ class Pipeline:
             head.learn(self.readers.evidence(head, unlabelled, self.listener))
         elif isinstance(method := self.fitted.methods.calibration, Calibration):
             method.fit(self.scorer, unlabelled)
+        self.fitted = replace(self.fitted, landmarks=self._landmarks(unlabelled))
+
+    def _landmarks(self, unlabelled: Sequence[Row]) -> np.ndarray | None:
+        """What a later sheet is compared with, beside the examples."""
+        sample = sample_of(unlabelled, MOST_TEXTS, self.fitted.settings.seed)
+        pool, readers = self.fitted.shown_pool, self.readers
+        rows = {duplicate_key(row): row for row in sample if not pool.copies(row)}.values()
+        if not (rows and "encoder" in readers.others):
+            return None
+        return landmarks_of(readers.embed([readers.as_read(row) for row in rows]))
 
     def answer(self, rows: Sequence[Row], keep: bool = False) -> Predictions:
         """With `keep`, the rows' features are stored even if the store is only for fitting."""

@@ -18,7 +18,7 @@ from handful.saving.provenance import SavedEncoder, SavedModel
 from handful.saving.student import SavedStudent
 
 FORMAT = "handful-classifier"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class Saved(NamedTuple):

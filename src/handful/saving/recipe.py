@@ -44,7 +44,7 @@ def recipe(fitted: Fitted) -> dict[str, Any]:
 def encode(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
     """The recipe in full, with what `fit` learned."""
     body = recipe(fitted)
-    arrays: Arrays = {}
+    arrays: Arrays = {} if fitted.landmarks is None else {"landmarks": fitted.landmarks}
     body["demonstrations"] = fitted.demonstrations and asdict(fitted.demonstrations)
     body["features"] = fitted.spec and asdict(fitted.spec)
     body |= {"readers": fitted.readers, "asked_shots": fitted.asked_shots}
@@ -76,7 +76,8 @@ def decode(body: dict[str, Any], arrays: Arrays, revisions: dict[str, str | None
     pool = Pool(body["examples"], body["labels"], len(labels))
     spec = body["features"] and FeatureSpec(**body["features"])
     reading = body["readers"], spec, shown, revisions, body["asked_shots"]
-    return Fitted(Settings(**settings), labels, pool, Axes(**methods), *reading)
+    landmarks = arrays.get("landmarks")  # formats before 4 have none
+    return Fitted(Settings(**settings), labels, pool, Axes(**methods), *reading, landmarks)
 
 
 def heading(format: str, version: int, body: dict[str, Any]) -> dict[str, Any]:
