@@ -14,7 +14,8 @@ threshold are right less often than was asked. "Naive" takes the lowest threshol
 itself is right that often. Where no threshold was shown, the audit is topped up as advised.
 
 Workbook: a sheet of ten columns is labelled at random, as CSV and as a workbook. Each step has a
-process of its own, so that its peak is its own. Labelling is timed from opening the input to
+process of its own, so that its peak is its own, and the two formats run side by side.
+Labelling is timed from opening the input to
 closing the output, with no model. The report is timed from opening the output to closing the
 workbook, with an audit of 300 rows and two columns of `--by`. Needs Linux.
 """
@@ -24,8 +25,9 @@ import csv
 import resource
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
@@ -63,7 +65,7 @@ MONTHS = {
     "Sure, and drifts": (sure, 0.03, 0.25, 0),
     "Half of its mistakes are skipped": (sure, 0.05, 0.2, 0.5),
 }
-SIZES = ((300, 150), (5000, 100), (5000, 400))  # rows, audited
+SIZES = ((300, 150), (3000, 100), (3000, 400))  # rows, audited
 
 
 def month(shares: np.ndarray, size: tuple[int, int], kind: str, second: bool, rng: Rng) -> tuple:
@@ -98,8 +100,8 @@ def change_cell(
 
 def changes(results: Results, trials: int, rng: Rng) -> str:
     """The lowest of many noisy figures lies below the truth, so a low one is measured afresh."""
-    for cell in product(MONTHS, (2, 5, 15), SIZES, (0.0, 0.25)):
-        found = change_cell(*cell, trials, rng)
+    for cell in product(MONTHS, (2, 8), SIZES, (0.0, 0.25)):
+        found = change_cell(*cell, 2 * trials, rng)
         if found["covered"] < 0.95 or (not found["moved"] and found["called"] > 0.05):
             found = change_cell(*cell, 8 * trials, rng)
         results.add(table="changes", **found)
@@ -107,7 +109,7 @@ def changes(results: Results, trials: int, rng: Rng) -> str:
     for kind in MONTHS:
         cells = results.find(table="changes", model=kind)
         still = [cell["called"] for cell in cells if not cell["moved"]]
-        [power] = results.find(table="changes", model=kind, classes=5, audited=400, moved=0.25)
+        [power] = results.find(table="changes", model=kind, classes=8, audited=400, moved=0.25)
         lines.append(line(kind, min(c["covered"] for c in cells), max(still), power["called"]))
     return markdown(["Model", "Covered", "False alarms", "Found"], lines)
 
@@ -168,6 +170,7 @@ def write_inputs(folder: Path, rows: int) -> None:
     workbook.make(folder / "in.xlsx", rows)
     table, drawn = open_table(folder / "in.xlsx"), set(range(2, rows, rows // 300))
     Destination.of(table, folder / "in.csv").write(folder / "in.csv", {}, ((r, ()) for r in table))
+    label(folder / "in.csv", folder / "out.csv")
     with (folder / "audit.csv").open("w", newline="") as stream:
         audit = ([n, cells["text"], f"class {n % 7}"] for n, cells in table if n in drawn)
         csv.writer(stream).writerows([["row", "text", "label"], *audit])
@@ -193,25 +196,25 @@ def measure(step: Callable[[Path, Path], None], source: Path, target: Path) -> t
     return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def workbook_costs(rows: int) -> Iterator[dict[str, Any]]:
-    with (
-        tempfile.TemporaryDirectory() as name,
-        ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
-    ):
-        folder = Path(name)
-        pool.submit(write_inputs, folder, rows).result()
-        pool.submit(label, folder / "in.csv", folder / "out.csv").result()
-        for format in "csv", "xlsx":
-            files = folder / f"in.{format}", folder / "out.xlsx"
-            labelled, _ = pool.submit(measure, label, *files).result()
-            files = folder / f"out.{format}", folder / f"report-{format}.xlsx"
-            seconds, peak = pool.submit(measure, report, *files).result()
-            yield {"format": format, "labelled": labelled, "report": seconds, "peak_mb": peak}
+def in_own_process(work: Callable[..., Any], *arguments: object) -> Any:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
 
 
-def workbook_table(results: Results, rows: int) -> str:
-    for found in workbook_costs(rows):
-        results.add(table="workbook", rows=rows, machine=machine(), **found)
+def workbook_cost(folder: Path, format: str) -> dict[str, Any]:
+    written, target = folder / f"from-{format}.xlsx", folder / f"report-{format}.xlsx"
+    labelled, _ = in_own_process(measure, label, folder / f"in.{format}", written)
+    output = written if format == "xlsx" else folder / "out.csv"
+    seconds, peak = in_own_process(measure, report, output, target)
+    return {"format": format, "labelled": labelled, "report": seconds, "peak_mb": peak}
+
+
+def workbook_table(results: Results, rows: int, kept: Path | None) -> str:
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as threads:
+        if not ((folder := kept or Path(scratch)) / "audit.csv").exists():
+            in_own_process(write_inputs, folder, rows)
+        for found in threads.map(partial(workbook_cost, folder), ["csv", "xlsx"]):
+            results.add(table="workbook", rows=rows, machine=machine(), **found)
     lines = [
         [
             cell["format"],
@@ -231,14 +234,15 @@ def line(name: str, *figures: float) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("table", choices=["changes", "precision", "workbook"])
-    parser.add_argument("--trials", type=int, default=200, help="of each cell")
+    parser.add_argument("--trials", type=int, default=200, help="half of those of a cell")
     parser.add_argument("--rows", type=int, default=100_000, help="of the workbook")
+    parser.add_argument("--folder", type=Path, help="to keep the workbook's inputs in")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     results, rng = Results("report"), np.random.default_rng(args.seed)
     results.remove(table=args.table)
     if args.table == "workbook":
-        print(workbook_table(results, args.rows))
+        print(workbook_table(results, args.rows, args.folder))
     else:
         print({"changes": changes, "precision": precision}[args.table](results, args.trials, rng))
 

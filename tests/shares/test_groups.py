@@ -147,6 +147,7 @@ def test_a_sure_parent_is_counted_where_its_child_is_not(folder):
 
 def test_ordered_classes_are_summed_from_the_top(folder):
     folder.output("out.csv", ["low", "mid", "high", "high"] * 100)
+    assert "needs the classes' order" in folder.run("out.csv --ordered", code=2)
     found = folder.json(f"{AUDITED} --ordered --class low --class mid --class high")
     assert [*found["shares"]] == ["low", "mid", "high"] and [*found["at_least"]] == ["mid", "high"]
     value, low, high = found["at_least"]["mid"].values()

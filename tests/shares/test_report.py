@@ -39,7 +39,7 @@ def words(sheet):
 
 
 def test_the_workbook_has_the_figures_and_native_charts(folder):
-    days = [date(2025, 1, 1) + timedelta(i + 40 * (i > 200)) for i in range(400)]
+    days = [date(2025, 1, 1) + timedelta(i + 70 * (i > 200)) for i in range(400)]
     folder.output("out.csv", TRUTH, day=days, plan=["a"] * 390 + ["b"] * 10)
     found, sheets = folder.json(f"{REPORT} --by day --by plan"), read()
     by = ["By day (month)", "By plan", "By day (month) and plan"]
@@ -62,9 +62,9 @@ def test_the_workbook_has_the_figures_and_native_charts(folder):
         for series in chart.series:
             sheet, cells = series.val.numRef.f.split("!")
             shown = [cell.value for (cell,) in book[sheet.strip("'")][cells.replace("$", "")]]
-            assert [float(point.v) for point in series.val.numRef.numCache.pt] == pytest.approx(
-                shown
-            )
+            cached = {point.idx: float(point.v) for point in series.val.numRef.numCache.pt}
+            assert [*map(cached.get, range(len(shown)))] == pytest.approx(shown)
+    assert "no rows" in line(sheets[by[0]], "2025-08") and None in shown
 
 
 def test_a_persons_label_takes_the_models_place_and_is_marked(folder):

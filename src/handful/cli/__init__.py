@@ -31,7 +31,6 @@ COMMANDS = (
     "agree",
     "generate",
     "serve",
-    "export",
     "check",
     "bench",
     "metaicl",

@@ -20,7 +20,7 @@ from handful.shares.matching import Drawn
 from handful.shares.output import AuditedOutput, PathLike, ReadingOptions, not_random
 from handful.shares.randomness import objection
 from handful.shares.result import Shares
-from handful.shares.series import audits_for, check_order, share_classes
+from handful.shares.series import audits_for, check_order, share_classes, tell_apart
 from handful.shares.tabulation import Tabulation, summed
 from handful.tables import Layout
 from handful.tables.label_sets import NONE
@@ -101,6 +101,7 @@ def estimate_outputs(
     if len(outputs) > 1:
         check_order(outputs)
         share_classes(outputs)
+        tell_apart(outputs)
     return _joined([_estimate(one, width, precision) for one in outputs])
 
 

@@ -13,6 +13,7 @@ from handful.shares.classes import Classes
 from handful.shares.columns import AnswerColumns
 from handful.shares.matching import Drawn, in_place, match
 from handful.tables import Layout, Table, find_fields, open_table, receipt
+from handful.tables.cells import is_number
 from handful.tables.columns import find_column, require_somewhere
 from handful.tables.names import CONFIDENCE, PREDICTED, ROW
 from handful.tables.questions import Question, questions_in
@@ -39,6 +40,7 @@ class AuditedOutput:
     """Call `match` once `classes` are settled.
 
     Attributes:
+        title: Its name in a report, which has no folder unless it takes that to tell it apart.
         labelling: What its receipt and the caller say of how it was labelled.
         audited: By the index of an answered row, the labels that an auditor gave it.
     """
@@ -53,6 +55,7 @@ class AuditedOutput:
         require_somewhere([table], options.by, "--by")
         require_somewhere([table], options.text_columns, "--text-column")
         by = list(dict.fromkeys(find_column(table, name) or name for name in options.by))
+        self.title = Path(table.name).name
         self.notes: list[str] = []
         self.audits = list(self._open_audits(audits, options.audit_layout, columns.question))
         self._text = text_columns(self.audits[0], table) if self.audits else []
@@ -117,6 +120,9 @@ class AuditedOutput:
         found = {classes.find(name): text for name, text in described if text}
         if options.ordered and classes.multi_label:
             raise HandfulError("--ordered is for rows with one label. Leave it out.")
+        in_order = len(stated) >= len(classes) or self.rows.columns.probabilities
+        if options.ordered and not (in_order or all(map(is_number, classes.names))):
+            raise HandfulError("--ordered needs the classes' order. Name each with --class.")
         return labelling._replace(
             classes={name: found.get(i, "") for i, name in enumerate(classes.names)},
             kind="ordered" if options.ordered else labelling.kind,

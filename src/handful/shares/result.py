@@ -51,7 +51,7 @@ class Shares:
 
     @property
     def name(self) -> str:
-        return self.output.name if self.output else "the sheet"
+        return self.output.title if self.output else "the sheet"
 
     @property
     def levels(self) -> dict[str, "Shares"]:

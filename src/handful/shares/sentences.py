@@ -73,8 +73,8 @@ def _acceptance(found: Acceptance, labels: str, audited: int) -> str:
         )
     lack = "The audit is too small" if audited else "It takes an audit"
     return (
-        f"{lack} to show a confidence from which {labels} are {right}. Audit about "
-        f"{counted(found.more_rows, 'more row' if audited else 'row')}."
+        f"{lack} to show a confidence from which {labels} are {right}. If they are, about "
+        f"{counted(found.more_rows, 'more row' if audited else 'row')} should show it."
     )
 
 

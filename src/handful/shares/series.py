@@ -48,6 +48,12 @@ def share_classes(outputs: Sequence[AuditedOutput]) -> None:
         output.classes = last.classes
 
 
+def tell_apart(outputs: Sequence[AuditedOutput]) -> None:
+    if len({output.title for output in outputs}) < len(outputs):
+        for output in outputs:
+            output.title = output.name
+
+
 def check_order(outputs: Sequence[AuditedOutput]) -> None:
     """Sheets may have texts in common, so an audit must fit no other better than its own."""
     for own in outputs:

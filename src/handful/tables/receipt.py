@@ -77,9 +77,11 @@ def read_all(output: Path) -> dict[Question, Receipt]:
 def labellings(output: Path) -> dict[str, Labelling]:
     """By the name of each column of labels. A column's own receipt knows it best."""
     receipts = read_all(output).values()
-    found = {column: fields for one in receipts for column, fields in one.labellings.items()}
-    found |= {one.label: one.labellings[one.label] for one in receipts if one.labellings}
-    return {column: Labelling(**fields) for column, fields in found.items()}
+    with suppress(TypeError, KeyError):  # another version of handful wrote them
+        found = {column: fields for one in receipts for column, fields in one.labellings.items()}
+        found |= {one.label: one.labellings[one.label] for one in receipts if one.labellings}
+        return {column: Labelling(**fields) for column, fields in found.items()}
+    return {}
 
 
 def digest_of(path: Path) -> str:

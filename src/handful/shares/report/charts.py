@@ -1,6 +1,5 @@
 """The workbook's native charts. Each refers to cells, and has their values too, for previews."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,7 +44,7 @@ def bars(
     """With error bars, whose `margins` are in two columns from `hidden`. Gives the height too."""
     estimates, height = exhibit.estimates, max(220, 90 + 22 * len(exhibit.rows))
     series = _series(cells, cells.column, [str(row[0]) for row in exhibit.rows])
-    series |= {"values_data": _numbers([e.value for e in estimates]), "gap": 60}
+    series |= {"values_data": [e.value for e in estimates], "gap": 60}
     series |= {"fill": {"color": "#7fb2dc"}, "name": exhibit.header[exhibit.column]}
     if all(map(margins, estimates)):
         below, above = map(list, zip(*map(margins, estimates), strict=True))
@@ -80,7 +79,7 @@ def groups(book: Workbook, breakdown: Breakdown, cells: TableCells, axes: AxisEn
     colours = _shades(len(charted)) if breakdown.ordered and is_stacked else COLOURS
     for position, colour in zip(charted, colours, strict=False):
         series = _series(cells, cells.column + position, [group.key[0] for group in shown])
-        series["values_data"] = _numbers(breakdown.values(position)[: len(shown)])
+        series["values_data"] = breakdown.values(position)[: len(shown)]
         series["name"] = [cells.sheet, cells.row - 1, cells.column + position]
         series["name_data"] = [_cached(breakdown.classes[position])]
         if breakdown.periods:
@@ -140,10 +139,6 @@ def _share_axis(start: float, end: float) -> dict[str, Any]:
 def _shades(count: int) -> list[str]:
     steps = np.linspace(LIGHTEST, DARKEST, count).round().astype(int)
     return ["#" + bytes(step.tolist()).hex() for step in steps]
-
-
-def _numbers(values: Sequence[float | None]) -> list[float | str]:
-    return ["" if value is None else value for value in values]
 
 
 def _cached(text: str) -> str:

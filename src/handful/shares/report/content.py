@@ -1,7 +1,6 @@
 """What a report says, in sections. Both the workbook and the web page are written from these."""
 
 from collections.abc import Iterator
-from pathlib import PurePath
 
 from handful.shares import sentences
 from handful.shares.grouping import Key
@@ -25,11 +24,7 @@ from handful.shares.result import Shares
 def title(shares: Shares) -> str:
     question = shares.output and shares.output.rows.columns.question.name
     kind = "Shares" if shares.overall.audited else "Plain counts"
-    return f"{kind} of {question or 'the classes'} in {short_name(shares)}"
-
-
-def short_name(shares: Shares) -> str:
-    return PurePath(shares.name).name
+    return f"{kind} of {question or 'the classes'} in {shares.name}"
 
 
 def final_labels(shares: Shares) -> list[FinalLabels]:
@@ -98,22 +93,14 @@ def _change(shares: Shares) -> Iterator[Part]:
             ]
             for i, (name, change) in enumerate(level.changes.items())
         ]
-        header = [heading, *_names(shares)[-2:], "Change", "Finding"]
+        header = [heading, shares.earlier[-1].name, shares.name, "Change", "Finding"]
         yield Exhibit(header, rows, f"Each {heading.lower()}'s change, in points", is_change=True)
 
 
 def _over_time(shares: Shares) -> Iterator[Part]:
     for level in shares.levels.values():
-        outputs = zip(_names(shares), [*level.earlier, level], strict=True)
-        lines = [GroupLine((name,), output.overall) for name, output in outputs]
+        lines = [GroupLine((one.name,), one.overall) for one in (*level.earlier, level)]
         yield Breakdown(("output",), level.classes, lines, len(lines))
-
-
-def _names(shares: Shares) -> list[str]:
-    """Of the outputs, with their folders if it takes those to tell them apart."""
-    outputs = [*shares.earlier, shares]
-    names = list(map(short_name, outputs))
-    return names if len({*names}) == len(names) else [output.name for output in outputs]
 
 
 def _codebook(shares: Shares, final: FinalLabels) -> Iterator[Part]:

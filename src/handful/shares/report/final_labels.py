@@ -61,8 +61,8 @@ class FinalLabels:
     def notes(self) -> Iterator[str]:
         if numbers := self.output.rows.numbers[sorted(self._disputed)].tolist():
             yield (
-                f"In {counted(len(numbers))} of {self.output.name}, the audit's label differs from "
-                f"the one in your examples. Both are shown: row {listing(numbers)}."
+                f"In {counted(len(numbers))} of {self.output.title}, the audit's label differs "
+                f"from the one in your examples. Both are shown: row {listing(numbers)}."
             )
 
     def __iter__(self) -> Iterator[list[Any]]:

@@ -1,7 +1,6 @@
 """The report as one HTML page, with no script and nothing to fetch."""
 
 from itertools import islice
-from pathlib import PurePath
 from typing import NamedTuple
 
 from handful.core.errors import counted
@@ -87,4 +86,4 @@ def _dots(breakdown: Breakdown, position: int, end: float) -> list[list[Dot]]:
 
 def _row_list(final: FinalLabels) -> RowList:
     rows = [(r[-3] not in (MODEL, None), list(map(as_text, r))) for r in islice(final, MAX_ROWS)]
-    return RowList(PurePath(final.output.name).name, final.output.table.count, final.header, rows)
+    return RowList(final.output.title, final.output.table.count, final.header, rows)

@@ -10,7 +10,7 @@ from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
 from handful.tables.cells import as_text, well_formed
-from handful.tables.xlsx import MAX_CHARACTERS, is_native
+from handful.tables.xlsx import MAX_CHARACTERS, MAX_DIGITS, is_native
 
 A4 = 9
 WIDEST_PAGE = 24  # columns that are shrunk to fit one printed page
@@ -69,9 +69,15 @@ class SheetWriter:
 
     def data(self, values: Sequence[Any], marked_from: int) -> None:
         """A row of the user's, with a colour on the cells from that column on."""
+        row, write_string, write_number = self.row, self.sheet.write_string, self.sheet.write_number
         for column, value in enumerate(values):
+            kind = type(value)
             if column >= marked_from:
                 self.cell(column, value, "marked", "left")
+            elif kind is str and value.isascii() and 0 < len(value) <= MAX_CHARACTERS:
+                write_string(row, column, value)  # most cells are of these two kinds
+            elif (kind is int or kind is float) and abs(value) < 10**MAX_DIGITS:
+                write_number(row, column, value)
             elif value is not None and value != "":
                 self._write(column, value, None)
         self.row += 1
