@@ -4,8 +4,8 @@
 
 Each writes its part of results/report.jsonl, and prints a table of docs/reports.md or shares.md.
 
-Changes: each trial draws two new sheets and an audit of each. In half of the cells nothing has
-changed; in the others the largest class gives a quarter of its rows to the next. "Covered" is the
+Changes: each trial draws two new sheets and an audit of each. In all cells but one nothing has
+changed; in that one the largest class gives a quarter of its rows to the next. "Covered" is the
 lowest of any class, against the worse of two truths: the sheets' own difference, and that of the
 shares they were drawn from. In a second month "that drifts", the model makes more mistakes.
 
@@ -65,7 +65,9 @@ MONTHS = {
     "Sure, and drifts": (sure, 0.03, 0.25, 0),
     "Half of its mistakes are skipped": (sure, 0.05, 0.2, 0.5),
 }
-SIZES = ((300, 150), (3000, 100), (3000, 400))  # rows, audited
+# The classes; the rows, and how many are audited; and the share of the largest class that moves.
+CELLS = [(2, (300, 150), 0.0), (2, (3000, 400), 0.0), (8, (300, 150), 0.0), (8, (3000, 100), 0.0)]
+CELLS += [(8, (3000, 400), 0.25)]
 
 
 def month(shares: np.ndarray, size: tuple[int, int], kind: str, second: bool, rng: Rng) -> tuple:
@@ -100,7 +102,7 @@ def change_cell(
 
 def changes(results: Results, trials: int, rng: Rng) -> str:
     """The lowest of many noisy figures lies below the truth, so a low one is measured afresh."""
-    for cell in product(MONTHS, (2, 8), SIZES, (0.0, 0.25)):
+    for cell in ((kind, *rest) for kind in MONTHS for rest in CELLS):
         found = change_cell(*cell, 2 * trials, rng)
         if found["covered"] < 0.95 or (not found["moved"] and found["called"] > 0.05):
             found = change_cell(*cell, 8 * trials, rng)

@@ -12,7 +12,6 @@ from lxml import html
 from python_calamine import CalamineWorkbook
 
 from handful.cli import main
-from handful.shares import estimate_shares, with_output, write_report
 from handful.shares.report import page
 from handful.tables import xlsx
 
@@ -177,13 +176,6 @@ def test_only_an_untouched_report_is_replaced(folder):
     book.properties.created -= timedelta(minutes=5)
     book.save("report.xlsx")
     assert "may hold a person's work" in folder.run(REPORT, code=2)
-
-
-def test_figures_from_elsewhere_get_an_outputs_rows(folder):
-    folder.output("out.csv", TRUTH)
-    shares = with_output(estimate_shares("out.csv", "out.audit.csv"), "out.csv", {"pay": "money"})
-    write_report(shares, "report.xlsx")
-    assert line(read()["Codebook"], "pay")[1] == "money" and len(read()["Rows"]) == 401
 
 
 def test_the_codebook_and_the_method_come_from_the_receipt(folder, tiny_model):

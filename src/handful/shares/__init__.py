@@ -15,7 +15,7 @@ from handful.shares.answers import Answers, Sample, Totals
 from handful.shares.arrays import estimate, estimate_groups, why_not_random
 from handful.shares.draw import draw_key, text_id
 from handful.shares.figures import WIDTH, Estimate, Figures, estimate_from
-from handful.shares.files import estimate_shares, with_output
+from handful.shares.files import estimate_shares
 from handful.shares.report import as_html, write_report
 from handful.shares.result import Shares
 from handful.shares.text import as_text
@@ -37,6 +37,5 @@ __all__ = [
     "estimate_shares",
     "text_id",
     "why_not_random",
-    "with_output",
     "write_report",
 ]

@@ -105,16 +105,6 @@ def estimate_outputs(
     return _joined([_estimate(one, width, precision) for one in outputs])
 
 
-def with_output(shares: Shares, output: PathLike, classes: Mapping[str, str] = {}) -> Shares:
-    """Figures that the caller estimated, ready for a report that has that output's rows.
-
-    `classes` gives descriptions, in place of those in its receipt.
-    """
-    described = dict.fromkeys(shares.classes, "") | dict(classes)
-    options = ReadingOptions(multi_label=shares.multi_label, classes=described)
-    return replace(shares, output=AuditedOutput(output, (), options))
-
-
 def _listed(paths: Paths | None) -> list[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from handful.core.errors import HandfulError, listing
@@ -40,7 +41,6 @@ class AuditedOutput:
     """Call `match` once `classes` are settled.
 
     Attributes:
-        title: Its name in a report, which has no folder unless it takes that to tell it apart.
         labelling: What its receipt and the caller say of how it was labelled.
         audited: By the index of an answered row, the labels that an auditor gave it.
     """
@@ -55,7 +55,6 @@ class AuditedOutput:
         require_somewhere([table], options.by, "--by")
         require_somewhere([table], options.text_columns, "--text-column")
         by = list(dict.fromkeys(find_column(table, name) or name for name in options.by))
-        self.title = Path(table.name).name
         self.notes: list[str] = []
         self.audits = list(self._open_audits(audits, options.audit_layout, columns.question))
         self._text = text_columns(self.audits[0], table) if self.audits else []
@@ -67,6 +66,11 @@ class AuditedOutput:
     @property
     def name(self) -> str:
         return self.table.name
+
+    @cached_property
+    def title(self) -> str:
+        """Its name in a report, which has no folder unless it takes that to tell it apart."""
+        return Path(self.name).name
 
     @property
     def level(self) -> Level:
