@@ -31,12 +31,13 @@ MAY_IMPORT = {
     "classifier": FITTING | {"estimator"},
     "student": ESTIMATORS,
     "discovery": ESTIMATORS,
+    "export": ESTIMATORS,
     "jobs": LIBRARY,
     "evaluation": ESTIMATORS | {"tables"},
     "server": {"core", "estimator"},
     "teach": LIBRARY | {"agreement", "server"},
     "bench": LIBRARY | {"evaluation"},
-    "cli": LIBRARY | {"agreement", "evaluation", "server", "teach", "bench"},
+    "cli": LIBRARY | {"agreement", "evaluation", "export", "server", "teach", "bench"},
 }
 FILES = [path for path in SOURCE.rglob("*.py") if not path.match("handful/__*__.py")]
 TREES = {path: ast.parse(path.read_text(encoding="utf-8")) for path in FILES}

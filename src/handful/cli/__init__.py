@@ -31,6 +31,7 @@ COMMANDS = (
     "agree",
     "generate",
     "serve",
+    "export",
     "check",
     "bench",
     "metaicl",

@@ -30,7 +30,7 @@ WORD_WEIGHT = 0.25
 BUCKETS = 2**18
 MAX_CHARACTERS = 10_000
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese characters
-_WORD = rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[^\w\s]"
+WORD = rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[^\w\s]"
 
 
 class TrainingRows(NamedTuple):
@@ -55,36 +55,36 @@ class Kernel:
 
     def terms(self, vectors: np.ndarray, counts: csr_array) -> tuple[np.ndarray, np.ndarray]:
         """From the embeddings, and from the words."""
-        x, own = self._scaled(vectors), self._own_vectors
+        x, own = self._scaled(vectors), self.own_vectors
         distances = (x * x).sum(axis=1)[:, None] + (own * own).sum(axis=1) - 2 * x @ own.T
-        shared_words = (self._tf_idf(counts) @ self._own_words).toarray()
+        shared_words = (self._tf_idf(counts) @ self.own_words).toarray()
         return np.exp(-distances / 2), WORD_WEIGHT * shared_words
 
     def _scaled(self, vectors: np.ndarray) -> np.ndarray:
-        centre, spread = self._scaling
+        centre, spread = self.scaling
         return np.asarray((vectors.astype(np.float32) - centre) / spread)
 
     def _tf_idf(self, counts: csr_array) -> csr_array:
         weighted = counts.astype(np.float32)
-        weighted.data = (1 + np.log(weighted.data)) * self._idf[weighted.indices]
+        weighted.data = (1 + np.log(weighted.data)) * self.idf[weighted.indices]
         return csr_array(normalize(weighted))
 
     @cached_property
-    def _scaling(self) -> tuple[np.ndarray, float]:
+    def scaling(self) -> tuple[np.ndarray, float]:
         """Encoders differ in where their vectors lie, and in how far they spread."""
         return self.vectors.mean(axis=0), max(float(self.vectors.var(axis=0).sum()) ** 0.5, 1e-3)
 
     @cached_property
-    def _idf(self) -> np.ndarray:
+    def idf(self) -> np.ndarray:
         rows_with_word = np.bincount(self.counts.indices, minlength=BUCKETS)
         return np.asarray(1 + np.log((1 + len(self.vectors)) / (1 + rows_with_word)), np.float32)
 
     @cached_property
-    def _own_vectors(self) -> np.ndarray:
+    def own_vectors(self) -> np.ndarray:
         return self._scaled(self.vectors)
 
     @cached_property
-    def _own_words(self) -> csr_array:
+    def own_words(self) -> csr_array:
         return self._tf_idf(self.counts).T.tocsr()
 
 
@@ -211,7 +211,7 @@ def _calibrate(
 
 def _counts(texts: Sequence[str]) -> csr_array:
     hashing = HashingVectorizer(
-        token_pattern=_WORD, ngram_range=(1, 2), n_features=BUCKETS, alternate_sign=False, norm=None
+        token_pattern=WORD, ngram_range=(1, 2), n_features=BUCKETS, alternate_sign=False, norm=None
     )
     return csr_array(hashing.transform([text[:MAX_CHARACTERS] for text in texts]), dtype=np.int32)
 
