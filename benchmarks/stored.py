@@ -14,8 +14,12 @@ from handful.backends import DEFAULT_MODEL
 from handful.backends.base import Checked
 from handful.backends.language import encoder_for
 from handful.core.labels import Labels
+from handful.heads.guided import Guided
+from handful.prompt.template import label_words
 from handful.readers.encoder import SentenceEncoder
 from handful.readers.store import FeatureStore
+
+CONSTANTS = Guided.constants
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -48,6 +52,19 @@ class Stored:
         classifier = kind(self.engine, chat=self.chat, random_state=seed, **settings)
         classifier.feature_store = self.store
         return classifier
+
+    def use_constants(self, changes: dict[str, Any]) -> None:
+        """Those of the default's head, from now on, where they differ from its own."""
+        weights = {**CONSTANTS["weights"], **changes.get("weights", {})}
+        Guided.constants = {**CONSTANTS, **changes, "weights": weights}
+
+    def entailment(self, rows: Sequence[str], classes: Sequence[str]) -> np.ndarray:
+        """[rows, classes]: the log-odds by the model that the default would choose."""
+        from handful.readers.entailment import Entailment  # which the last release lacks
+
+        labels = Labels(classes, label_words(classes, None))
+        reader = Entailment(Entailment.suited_to(rows), labels, "cpu", self.engine.dtype)
+        return reader.blocks([{"text": row} for row in rows], self.store.read, None)["entailment"]
 
     def embed(self, rows: Sequence[str], *more: Sequence[str]) -> list[np.ndarray]:
         """Each list of texts, by the encoder that the default would choose for the rows."""
