@@ -68,6 +68,7 @@ class Constants:
     prior_count: int = 3
     prior_power: float = 0.6
     offset_spread: float = 0.4
+    many_sharpness: float = 1.4
     # guided/ordinal.py
     ordered_sharpness: float = 0.7
     # guided/self_training.py

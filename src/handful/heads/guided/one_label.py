@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
+from handful.core.features import ALL_ASKED
 from handful.heads import stacking
 from handful.heads.constants import Constants
 from handful.heads.evidence import Evidence
@@ -38,8 +39,9 @@ def _stacked(signals: dict[str, Trained], evidence: Evidence, constants: Constan
     usual, held = _usual(signals, evidence, constants), evidence.folds >= 0
     labels = evidence.examples.labels[held]
     known = np.flatnonzero(evidence.counts)
-    if not held.any():
-        return usual
+    if not held.any():  # a clear row of many classes is not asked about, and gains no confidence
+        is_many = len(evidence.labels) > ALL_ASKED
+        return usual._replace(weights=usual.weights * constants.many_sharpness**is_many)
     shares = softmax(usual.intercepts[known])
     unseen = np.array([trained.unseen[held][:, known] for trained in signals.values()])
     spread = constants.offset_spread if evidence.each_class_held_out else 0
