@@ -69,7 +69,7 @@ def main() -> None:
         known.update({key: answer._replace(nearest=-1) for key, answer in known.items()})
         by_spelling = job(True)
     features = classifier.features(rows[:128]).take([i % 128 for i in range(len(rows))])
-    in_head = least_seconds(lambda: classifier.calibration_.nearest(features))
+    in_head = least_seconds(lambda: classifier.calibration_.similarity(features))
     (results := Results("why")).remove()
     results.add(
         **{key: value for key, value in vars(args).items() if key != "data"},

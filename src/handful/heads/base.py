@@ -39,8 +39,8 @@ class Head(Decision):
         """What adds up to the logits, before any last step, by name. Each is [rows, classes]."""
         return {type(self).__name__.lower(): self.logits(features)}
 
-    def nearest(self, features: Features) -> np.ndarray | None:
-        """[rows]: which of the sampled examples each is most like, if it keeps them."""
+    def similarity(self, features: Features) -> np.ndarray | None:
+        """[rows, sampled examples]: how alike they are, up to 1, if it keeps the examples."""
         return None
 
     def held_out(self) -> dict[int, np.ndarray]:

@@ -191,10 +191,10 @@ class Stacked(Head):
             parts[wording] = parts.get(wording, 0) + weight * values @ mixing
         return parts | {"class shares": np.tile(intercepts, (len(features), 1))}
 
-    def nearest(self, features: Features) -> np.ndarray | None:
+    def similarity(self, features: Features) -> np.ndarray | None:
         for name in "embeddings", "states":
             if isinstance(probe := self.signals_.get(name), KernelRidge):
-                return np.asarray(probe.cosines(features[name]).argmax(axis=1))
+                return probe.cosines(features[name])
         return None
 
     def describe(self) -> str:

@@ -19,6 +19,7 @@ from handful.core.landmarks import MOST_TEXTS, landmarks_of
 from handful.core.listener import QUIET, Listener
 from handful.core.rows import Row, duplicate_key
 from handful.core.tokens import Branches
+from handful.heads.nearest import nearest
 from handful.heads.picking import MAX_CANDIDATES, pick
 from handful.pipeline.explanation import Explanation, example_at, explain
 from handful.pipeline.features import Readers
@@ -120,7 +121,7 @@ class Pipeline:
         for queries, features, logits in self._logits(self.fitted.cleaned(rows), keep):
             these = slice(len(dropped), len(dropped) + len(queries))
             found.probabilities[these] = self._probabilities(logits)
-            found.nearest[these] = self._nearest(features)
+            found.nearest[these] = self._nearest(features, found.probabilities[these])
             found.truncated[these] = [query.cut for query in queries]
             dropped += [query.prompt.dropped for query in queries]
             self.listener.progress("Labelling", len(dropped), len(rows))
@@ -153,9 +154,10 @@ class Pipeline:
     def explain(self, row: Row) -> Explanation:
         [(queries, features, logits)] = self._logits(self.fitted.cleaned([row]))
         reading = Reading(self.scorer, queries, labels=True) if self.scorer else None
-        found = explain(self.fitted, self._probabilities(logits), logits, features, reading)
-        nearest = int(self._nearest(features)[0])
-        return replace(found, nearest_example=example_at(self.fitted, nearest))
+        probabilities = self._probabilities(logits)
+        found = explain(self.fitted, probabilities, logits, features, reading)
+        [at] = self._nearest(features, probabilities).tolist()
+        return replace(found, nearest_example=example_at(self.fitted, at))
 
     def _logits(
         self, rows: Sequence[Row], keep: bool = False
@@ -169,11 +171,14 @@ class Pipeline:
             for reading in self.scorer.read_rows(rows, method.needs_labels):
                 yield reading.queries, None, method.decide(reading)
 
-    def _nearest(self, features: Features | None) -> np.ndarray:
+    def _nearest(self, features: Features | None, probabilities: np.ndarray) -> np.ndarray:
         """Each row's nearest example, or else one -1 for them all."""
-        head = self.fitted.head
-        found = head.nearest(features) if head and features else None
-        return np.array([-1]) if found is None else np.take(self.fitted.sampled, found)
+        head, sampled = self.fitted.head, self.fitted.sampled
+        if (similarity := head.similarity(features) if head and features else None) is None:
+            return np.array([-1])
+        return np.take(
+            sampled, nearest(similarity, probabilities, self.fitted.pool.take(sampled).targets)
+        )
 
     def _probabilities(self, logits: np.ndarray) -> np.ndarray:
         probabilities = self.fitted.labels.probabilities(logits)
