@@ -40,6 +40,13 @@ JOIN_SECONDS = 10  # that a second run waits for the first to open its page
     "--examples", multiple=True, type=TABLE, help="Labelled rows to start from. May be repeated."
 )
 @Heading.EVERYDAY.option(
+    "--from",
+    "earlier",
+    type=click.Path(exists=True, path_type=Path),
+    metavar="SHEET",
+    help="Start with the classes and labels of an earlier sheet, or of its project's folder.",
+)
+@Heading.EVERYDAY.option(
     "--coder", default="", metavar="NAME", help="Your name, where several people label."
 )
 @Heading.EVERYDAY.option(
@@ -67,8 +74,8 @@ def command(path: Path, project: Path | None, number: int, no_browser: bool, **f
     Only you can open the page, and INPUT is never changed. The same command carries on later. With
     another --coder, it opens a page for that person, even while the first is open.
     """
-    from handful.teach.project import InUse
-    from handful.teach.session import Session, folder_for
+    from handful.teach.project import InUse, folder_for
+    from handful.teach.session import Session
 
     folder = folder_for(path, project)
     try:

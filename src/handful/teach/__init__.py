@@ -4,7 +4,8 @@
 (`consensus.py`). `asking.py` hands out rows and takes answers, and `sample.py` is the check's
 random sample. `worker.py` does all that is slow: it indexes the file's rows (`input_file.py`,
 `index.py`), has the model read and learn (`learning.py`, `learner.py`), and labels the whole sheet
-(`labelling.py`). `measuring.py` gives the figures.
+(`labelling.py`). `proposing.py` finds classes, `earlier.py` starts from another project, and
+`measuring.py` gives the figures.
 
 The page is `static/`. `app.py` has its routes, `views.py` their replies, and `guard.py` keeps
 everybody else out.

@@ -19,6 +19,7 @@ from handful.tables.class_list import parse_classes
 from handful.teach import browsing, labelling, views
 from handful.teach.asking import Step, Tab
 from handful.teach.codebook import Codebook
+from handful.teach.earlier import projects_beside
 from handful.teach.guard import Guard
 from handful.teach.index import Order
 from handful.teach.session import Session
@@ -165,7 +166,7 @@ def redo(session: This, tab: ThisTab) -> Response:
 
 
 class Edit(BaseModel):
-    """Of a class. `to` is its new name, or the class to merge it into."""
+    """Of a class. `to` is its new name, its parent, or the class to merge it into."""
 
     name: str = ""
     to: str = ""
@@ -178,6 +179,7 @@ EDITS: dict[str, Callable[[Codebook, Edit], Codebook]] = {
     "list": lambda book, edit: book.with_list(parse_classes(edit.name)),
     "change": lambda book, edit: book.changed(edit.name, edit.to, edit.description),
     "merge": lambda book, edit: book.merged(edit.name, edit.to),
+    "nest": lambda book, edit: book.nested(edit.name, edit.to),
     "remove": lambda book, edit: book.without(edit.name),
     "restore": lambda book, edit: book.restored(edit.name),
     "raise": lambda book, edit: book.moved_up(edit.name),
@@ -189,6 +191,44 @@ EDITS: dict[str, Callable[[Codebook, Edit], Codebook]] = {
 def edit_classes(session: This, tab: ThisTab, action: Literal[*EDITS], edit: Edit) -> Response:  # type: ignore[valid-type]
     with session.project.lock:
         session.scheme = EDITS[action](session.scheme, edit)
+    return state(session, tab)
+
+
+class Wanted(BaseModel):
+    split: str | None = None
+    size: int | None = None
+
+
+@api.post("/proposals")
+def propose(session: This, tab: ThisTab, wanted: Wanted) -> Response:
+    session.propose(wanted.split, wanted.size)
+    return state(session, tab)
+
+
+class Accepted(BaseModel):
+    split: str | None = None
+    classes: list[tuple[str, str]]
+
+
+@api.post("/proposals/accept")
+def accept(session: This, tab: ThisTab, accepted: Accepted) -> Response:
+    session.accept(accepted.classes, accepted.split)
+    return state(session, tab)
+
+
+@api.post("/proposals/dismiss")
+def dismiss(session: This, tab: ThisTab) -> Response:
+    session.dismiss()
+    return state(session, tab)
+
+
+@api.post("/earlier")
+def start_from(session: This, tab: ThisTab, name: Annotated[str, Body(embed=True)]) -> Response:
+    """The page can name only a project that it was offered."""
+    offered = projects_beside(session.file.path, session.project.folder)
+    if not (folder := next((f for f in offered if well_formed(f.stem) == name), None)):
+        raise HandfulError("There is no such project beside this sheet.")
+    session.start_from(folder)
     return state(session, tab)
 
 

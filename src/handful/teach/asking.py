@@ -209,6 +209,8 @@ class Desk:
             yield from ((key, False) for key in sorted(keys, key=lambda k: put_off.get(k, -1)))
         if step == "settle" or pool is None:
             return
+        if step == "teach":  # a checked row is asked blind, as it was the first time
+            yield from ((row.key, row.is_check) for row in self._worker.undivided)
         overlap, rows = self.overlap(tab.coder), consensus.rows.values()
         seconds: Iterable[str] = (
             row.key

@@ -1,7 +1,7 @@
 """The classes of a project, which may change at any time.
 
-An answer holds the ids of its classes, and a class that is merged or removed stays in the list. So
-no change rewrites an answer, and each can be taken back.
+An answer holds the ids of its classes, and a class that is merged, split or removed stays in the
+list. So no change rewrites an answer, and each can be taken back.
 """
 
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 
 from handful.core.classes import MAX_CLASSES, check_names
 from handful.core.errors import HandfulError
+from handful.core.levels import join_name, split_name
 from handful.core.non_answers import says_nothing
 from handful.core.rows import folded
 from handful.prompt.template import label_words
@@ -31,6 +32,7 @@ class Class:
     other: bool = False  # it is for rows that fit no other class
     removed: bool = False
     merged_into: int | None = None  # where its labels went, if it is removed
+    split_into: tuple[int, ...] = ()  # its parts, if it is removed. Its labels go to none of them.
 
 
 @dataclass(frozen=True)
@@ -109,13 +111,23 @@ class Codebook:
         meaning = self._meaning(ids)
         return None if isinstance(meaning, list) else meaning
 
+    def split_in(self, ids: Iterable[int]) -> list[Class]:
+        """Those of an answer's classes that have since been split."""
+        return [c for c in dict.fromkeys(self._successors[i] for i in ids) if c.split_into]
+
+    def within(self, ids: Iterable[int]) -> set[str]:
+        """The classes that an answer could mean now, with the parts of those that were split."""
+        given = {self._successors[i] for i in ids}
+        parts = (self.within(c.split_into) for c in given)
+        return {c.name for c in given if not c.removed}.union(*parts)
+
     def added(self, name: str, description: str = "", other: bool = False) -> Self:
         if other and self.several:
             raise HandfulError("With several labels a row, one that fits no class gets no label.")
         new = Class(len(self.entries), *_tidied(name, description), other)
         if alike := self.alike(new.name):
             raise HandfulError(f"There is a class {alike.name!r} already.")
-        if old := self._removed(new.name):  # it gets its labels back
+        if (old := self._removed(new.name)) and not old.split_into:  # it gets its labels back
             return self._with(replace(new, id=old.id, description=description or old.description))
         return replace(self, entries=(*self.entries, new))
 
@@ -141,15 +153,41 @@ class Codebook:
             raise HandfulError("Choose another class to merge it into.")
         return self._with(replace(self[name], removed=True, merged_into=self[into].id))
 
+    def split(self, name: str, parts: Iterable[tuple[str, str]]) -> Self:
+        """Put new classes, each with its description, in its place. Its labels are set aside."""
+        old, first = self[name], len(self.entries)
+        new = [Class(first + i, *_tidied(*part)) for i, part in enumerate(parts)]
+        if old.other:
+            raise HandfulError(f"{name!r} has no parts. Add classes beside it.")
+        if len(new) < 2:
+            raise HandfulError("Name at least two parts.")
+        if alike := next(filter(None, (self.without(name).alike(c.name) for c in new)), None):
+            raise HandfulError(f"There is a class {alike.name!r} already. Rename that part.")
+        entries, at = list(self.entries), self.entries.index(old)
+        entries[at : at + 1] = replace(old, removed=True, split_into=tuple(c.id for c in new)), *new
+        return replace(self, entries=tuple(entries))
+
+    def nested(self, name: str, parent: str) -> Self:
+        """Under this parent, in place of any that it has. With "", under none."""
+        if split_name(join_name(parent, "child"))[1] not in ("child", None):
+            raise HandfulError("Classes have at most two levels. Give the parent a plain name.")
+        old_parent, child = split_name(name)
+        new_name = join_name(parent.strip(), child or old_parent)
+        return self.changed(name, new_name, self[name].description)
+
     def without(self, name: str) -> Self:
         return self._with(replace(self[name], removed=True))
 
     def restored(self, name: str) -> Self:
+        """The parts of a class that was split are merged into it."""
         if not (old := self._removed(name)):
             raise HandfulError(f"No class {name[:80]!r} has been removed or merged.")
-        if alike := self.alike(name):
+        book = self
+        for part in (c for c in self.classes if c.id in old.split_into):
+            book = book._with(replace(part, removed=True, merged_into=old.id))
+        if alike := book.alike(name):
             raise HandfulError(f"Another class is called {alike.name!r} now. Rename that first.")
-        return self._with(replace(old, removed=False, merged_into=None))
+        return book._with(replace(old, removed=False, merged_into=None, split_into=()))
 
     def moved_up(self, name: str) -> Self:
         entries, moved = list(self.entries), self[name]
@@ -178,6 +216,8 @@ class Codebook:
 
     def _meaning(self, ids: Iterable[int]) -> list[str] | Obstacle:
         given = {self._successors[i] for i in ids}
+        if split := [c.id for c in given if c.split_into]:
+            return min(split)
         given = {c for c in given if not c.other} if self.several or len(given) > 1 else given
         names = [c.name for c in sorted(given, key=self.entries.index) if not c.removed]
         if given and not names:

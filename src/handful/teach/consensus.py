@@ -38,6 +38,7 @@ class CodedRow:
     is_check: bool  # once drawn for the check, a row never teaches
     votes: dict[str, list[str]] = field(compare=False)  # each coder's label
     set_aside: list[Obstacle] = field(compare=False)  # for each label that does not hold now
+    undivided: dict[str, list[int]] = field(compare=False)  # each coder's, if of a split class
     log: list[Coding] = field(compare=False)
 
     @classmethod
@@ -53,9 +54,12 @@ class CodedRow:
         obstacles = (codebook.obstacle(labels[coder]) for coder in labels.keys() - votes.keys())
         is_agreed = len(set(map(tuple, votes.values()))) == 1
         names = next(iter(votes.values())) if is_agreed else None
+        undivided = {coder: ids for coder, ids in labels.items() if codebook.split_in(ids)}
+        if names is not None and not all(_fits(names, x, codebook) for x in undivided.values()):
+            names = None  # a split ends no conflict
         is_check = any(coding.purpose == "check" for coding in log)
         set_aside = [obstacle for obstacle in obstacles if obstacle is not None]
-        return cls(key, log[0].texts, names, is_check, votes, set_aside, log)
+        return cls(key, log[0].texts, names, is_check, votes, set_aside, undivided, log)
 
     @property
     def is_conflict(self) -> bool:
@@ -79,6 +83,12 @@ class CodedRow:
         first, *others = {coding.coder for coding in self.log}
         is_blind = any(c.manner == "blind" and c.classes is not None for c in self.log)
         return is_blind and bool(self.votes) and first != coder and not others
+
+
+def _fits(names: list[str], ids: list[int], codebook: Codebook) -> bool:
+    """Whether a label of today says the same as one from before a split, in more detail."""
+    kept = all(codebook.within([i]).intersection(names) for i in ids if codebook.within([i]))
+    return kept and codebook.within(ids).issuperset(names)
 
 
 @dataclass(frozen=True)
@@ -106,6 +116,11 @@ class Consensus:
     @cached_property
     def set_aside(self) -> list[CodedRow]:
         return [row for row in self.rows.values() if row.set_aside]
+
+    @cached_property
+    def undivided(self) -> list[CodedRow]:
+        """The rows that wait for a person to say which part of a split class they have."""
+        return [x for x in self.set_aside if x.undivided and not (x.votes or x.is_skipped)]
 
     @cached_property
     def codings(self) -> list[Coding]:

@@ -22,7 +22,7 @@ from handful.core.rows import Progress, Row, folded, text_of
 from handful.shares import draw_key
 from handful.tables import Fields, Table
 from handful.teach import format_1
-from handful.teach.items import Item, key_of
+from handful.teach.items import Item, Texts, key_of
 from handful.teach.project import Setup, private_file
 
 Order = Literal["unsure", "sure", "sheet"]
@@ -105,6 +105,12 @@ class RowIndex:
         with self._connected() as db:
             for [key] in db.execute("SELECT key FROM rows WHERE NOT left_out ORDER BY draw"):
                 yield key
+
+    def texts(self) -> Iterator[Texts]:
+        """Those of every row that counts, in the sheet's order."""
+        with self._connected() as db:
+            for [texts] in db.execute("SELECT texts FROM rows WHERE NOT left_out"):
+                yield tuple(json.loads(texts))
 
     def copies(self, keys: Iterable[str], left_out: bool = False) -> dict[str, int]:
         """How many rows have each of these texts, among those that count or those left out."""

@@ -55,10 +55,10 @@ class InputFile:
     def was_edited(self) -> bool:
         return self._stamp() != self.stamp
 
-    def open(self) -> None:
+    def open(self, again: bool = False) -> None:
         """Read the file, unless it is open and unchanged."""
         with self.lock:
-            if self.table is None or self.was_edited():
+            if again or self.table is None or self.was_edited():
                 self._read()
 
     def choose_layout(self, **choices: Any) -> None:

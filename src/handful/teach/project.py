@@ -1,10 +1,11 @@
 """A project's own store: all that people chose and answered, on disk before a call returns.
 
-Format 2 is one SQLite file. `setup` has one row of JSON. `answers` is a log, in which an answer
+Format 3 is one SQLite file. `setup` has one row of JSON. `answers` is a log, in which an answer
 that is taken back is only marked. The folder's other files are caches and results.
 """
 
 import json
+import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
@@ -17,12 +18,14 @@ from filelock import FileLock, Timeout
 
 from handful.core.errors import HandfulError
 from handful.core.store import connect
+from handful.jobs.paths import PathLike
 from handful.teach import format_1
 from handful.teach.codebook import Class, Codebook
 from handful.teach.consensus import Coding, Consensus
 from handful.teach.items import key_of
 
-FORMAT = 2
+FORMAT = 3  # format 2 lacked only fields of the setup
+SUFFIX = ".handful"  # of the project's folder, after the input's whole name
 STORE, LOCK = "project.sqlite", "lock"
 
 _SCHEMA = f"""
@@ -36,6 +39,10 @@ INSERT INTO setup VALUES ('{{}}');
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+
+
+def folder_for(source: PathLike, project: PathLike | None = None) -> Path:
+    return Path(f"{os.fspath(source)}{SUFFIX}" if project is None else project)
 
 
 class InUse(HandfulError):
@@ -55,7 +62,9 @@ class Setup:
     given: dict[str, int] = field(default_factory=dict)  # the ids of classes that came as arguments
     overlap: float = 0.2  # the share of a coder's rows that another labels too
     first_sample: dict[str, Any] | None = None  # see format_1.py
+    earlier: dict[str, Any] | None = None  # about the project that this one started from
     labelling: bool = False  # whether the whole sheet is being labelled
+    agreement: float | None = None  # that a student promises in that job; None for no student
     labelled: dict[str, Any] | None = None  # about the last time that it was
 
     @property
@@ -97,6 +106,7 @@ class Project:
                 return  # so that a project opens on a full disk
             with self.saving(), self._db:
                 self._db.execute("UPDATE setup SET json = ?", [json.dumps(asdict(setup))])
+                self._db.execute(f"PRAGMA user_version = {FORMAT}")
             self.setup = setup
             if "scheme" in changes:
                 logs = ((key, row.log) for key, row in self.consensus.rows.items())
@@ -154,7 +164,7 @@ class Project:
                 f"{self.folder} has format {found}, and this handful reads up to {FORMAT}. "
                 "Upgrade handful."
             )
-        if found < FORMAT:
+        if found < 2:
             self._db.executescript(format_1.MIGRATION if found else _SCHEMA)
 
     def _stored_answers(self) -> Iterator[Coding]:
@@ -186,7 +196,7 @@ def private_file(path: Path) -> Path:
 
 def _make_private(folder: Path) -> None:
     """A folder that serves other ends too is left as it is. The project's files are private."""
-    if folder.suffix == ".handful" or all(path.name == LOCK for path in folder.iterdir()):
+    if folder.suffix == SUFFIX or all(path.name == LOCK for path in folder.iterdir()):
         with suppress(OSError):
             folder.chmod(0o700)
     private_file(folder / STORE)
@@ -195,5 +205,8 @@ def _make_private(folder: Path) -> None:
 def _decoded(text: str) -> Setup:
     stored = json.loads(text)
     scheme = stored.pop("scheme", {})
-    entries = tuple(Class(**entry) for entry in scheme.pop("entries", ()))
+    entries = tuple(
+        Class(split_into=tuple(entry.pop("split_into", ())), **entry)
+        for entry in scheme.pop("entries", ())
+    )
     return Setup(scheme=Codebook(entries, **scheme), **stored)

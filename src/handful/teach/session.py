@@ -1,12 +1,12 @@
 """What a person can do while teaching. The page and programs go through this alike."""
 
-import os
 from collections.abc import Mapping, Sequence, Set
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 from handful.agreement import Agreement
-from handful.core.errors import HandfulError
+from handful.core.errors import HandfulError, counted
 from handful.jobs.kept_classifier import ABOUT_CLASSES
 from handful.jobs.paths import PathLike, check_paths
 from handful.jobs.sources import Columns
@@ -17,19 +17,15 @@ from handful.teach.asking import Desk, Step, coder_name
 from handful.teach.browsing import Among, Found, Listing, Query, Suggested
 from handful.teach.codebook import Codebook
 from handful.teach.consensus import CodedRow
+from handful.teach.earlier import carry_over
 from handful.teach.index import Order, RowIndex
 from handful.teach.input_file import InputFile
 from handful.teach.items import Item
 from handful.teach.learner import Fit
-from handful.teach.project import Project
+from handful.teach.project import Project, folder_for
+from handful.teach.proposing import Proposals
 from handful.teach.seeding import Seeds
 from handful.teach.worker import Worker
-
-SUFFIX = ".handful"  # of the project's folder, after the input's whole name
-
-
-def folder_for(source: PathLike, project: PathLike | None = None) -> Path:
-    return Path(f"{os.fspath(source)}{SUFFIX}" if project is None else project)
 
 
 class Session:
@@ -41,6 +37,7 @@ class Session:
         source: The sheet. It is never changed.
         project: The folder that keeps the work. By default it is beside the sheet.
         coder: Whose answers these are, where several people label.
+        earlier: A project to start from, or its sheet. See `start_from`.
         examples: Files of labelled rows to start from.
         settings, columns, layout, examples_layout: As for `label_file`.
     """
@@ -51,6 +48,7 @@ class Session:
         project: PathLike | None = None,
         *,
         coder: str = "",
+        earlier: PathLike | None = None,
         examples: Sequence[PathLike] = (),
         settings: Mapping[str, Any] | None = None,
         columns: Columns = Columns(),
@@ -66,8 +64,10 @@ class Session:
         self.file = InputFile(path, self.project, columns.for_settings(settings), layout, seeds)
         self.worker = Worker(self.file, self.project, self.settings)
         self.desk = Desk(self.project, self.worker)
-        self._tab = self.desk.tab("", coder)
+        self._tab, self._turns = self.desk.tab("", coder), count(1)
         try:
+            if earlier is not None:
+                self.start_from(earlier)
             self.file.open()
         except BaseException:
             self.close()
@@ -98,6 +98,46 @@ class Session:
         """Those that hold the text."""
         self.file.choose_columns(names)
         self.desk.withdraw_rows()
+
+    def start_from(self, earlier: PathLike) -> None:
+        """Take another project's classes, and its labels as examples, once. It is not changed."""
+        if carry_over(Path(earlier), self.project, len(self.file.fields)):
+            self.file.open(again=True)
+            if self.project.setup.columns and len(self.scheme.classes) > 1:
+                self.start()
+
+    def propose(self, split: str | None = None, size: int | None = None) -> None:
+        """Ask for the classes that the sheet lacks, or for the parts of the class `split`.
+
+        They come as `proposals` with the next `work`. Pass those that you want to `accept`.
+        """
+        if not self.project.setup.columns:
+            raise HandfulError("Choose the column that holds the text.")
+        with self.project.lock:
+            self.worker.proposals = Proposals(
+                next(self._turns), split and self.scheme[split].name, size
+            )
+        self.worker.wake(retry=True)
+
+    @property
+    def proposals(self) -> Proposals | None:
+        return self.worker.proposals
+
+    def accept(self, classes: Sequence[tuple[str, str]], split: str | None = None) -> None:
+        """Add these names with their descriptions, or split a class into them."""
+        if not classes:
+            raise HandfulError("Name or tick at least one class.")
+        with self.project.lock:
+            scheme = self.scheme.split(split, classes) if split else self.scheme
+            for name, description in () if split else classes:
+                scheme = scheme.added(name, description)
+            self.scheme = scheme
+            self.dismiss()
+
+    def dismiss(self) -> None:
+        """Drop the proposals, or stop looking for them."""
+        with self.project.lock:
+            self.worker.proposals = None
 
     def models(self) -> list[models.Choice]:
         """The quick model and the accurate one, or else the one in `settings`, with their cost.
@@ -224,6 +264,11 @@ class Session:
         """Have every row labelled, into the file `output`. False stops, and keeps what is done."""
         if wanted and not self.project.setup.is_ready:
             raise HandfulError("Choose the column and the classes first.")
+        if wanted and (waiting := len(self.worker.undivided)):
+            raise HandfulError(
+                f"A class that you gave to {counted(waiting)} has been split. Say first which part "
+                "each has, or the model could overrule you. They are the next rows to teach."
+            )
         self.change(labelling=wanted)
 
     @property

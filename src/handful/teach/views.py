@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from handful.tables import Table
@@ -11,8 +12,12 @@ from handful.tables.cells import as_text, well_formed
 from handful.teach import labelling, models
 from handful.teach.asking import Tab, excerpt
 from handful.teach.browsing import Found
+from handful.teach.consensus import CodedRow
+from handful.teach.earlier import projects_beside
 from handful.teach.input_file import CHOICES
 from handful.teach.items import Item
+from handful.teach.project import SUFFIX
+from handful.teach.proposing import Proposals
 from handful.teach.session import Session
 
 Json = dict[str, Any]
@@ -45,6 +50,8 @@ def state(session: Session, tab: Tab) -> Json:
             "keep_non_answers": setup.keep_non_answers,
             "columns": setup.columns,
             "classes": _classes(session, hidden),
+            "proposals": (proposals := session.proposals) and _proposals(proposals),
+            "earlier": (old := setup.earlier) and old | {"folder": _sheet_of(old["folder"])},
             "several": setup.scheme.several,
             "ordered": setup.scheme.ordered,
             "accurate": setup.accurate,
@@ -67,6 +74,7 @@ def state(session: Session, tab: Tab) -> Json:
             "skipped": len(consensus.skipped),
             "conflicts": len(consensus.conflicts),
             "set_aside": len(consensus.set_aside),
+            "undivided": len(worker.undivided),
             "doubts": len(session.doubts().keys() - hidden),
             "step": tab.step,
             "question": _question(session, tab) if setup.is_ready else None,
@@ -87,6 +95,7 @@ def about(session: Session) -> Json:
     return {
         "folder": well_formed(str(session.project.folder)),
         "preview": table and _preview(table),
+        "projects": [*map(_sheet_of, projects_beside(session.file.path, session.project.folder))],
         "may_lack_header": session.file.may_lack_header,
         "one_column": len(session.file.fields) == 1,
         "models": [choice._asdict() for choice in session.models()],
@@ -149,12 +158,34 @@ def _question(session: Session, tab: Tab) -> Json | None:
     item, version, is_blind, turn = question
     found = {"row": _row(item), "version": version, "is_blind": is_blind, "turn": turn}
     row, fit = session.project.consensus.rows.get(item.key), session.worker.fit
+    if row and row.undivided:
+        found |= _before_the_split(row, session, tab)
     if tab.step == "settle":
         return found | {"votes": row.votes if row else {}}
     if is_blind or fit is None or (p := fit.probabilities.get(item.key)) is None:
         return found  # a word from the model would sway one who labels blind
     probabilities = dict(zip(fit.classes, p.tolist(), strict=True))
     return found | {"probabilities": probabilities, "likely": fit.suggestions(p)[0].classes}
+
+
+def _before_the_split(row: CodedRow, session: Session, tab: Tab) -> Json:
+    """The classes that the row had, and any other labels of this coder, to start from."""
+    scheme, own = session.scheme, row.undivided.get(tab.coder, ())
+    split = scheme.split_in(i for ids in row.undivided.values() for i in ids)
+    others = scheme.within(i for i in own if not scheme.split_in([i]))
+    return {"split": [c.name for c in split], "names": sorted(others)}
+
+
+def _proposals(proposals: Proposals) -> Json:
+    found, problem = proposals.found, proposals.problem
+    return proposals._asdict() | {
+        "found": found and [proposal._asdict() for proposal in found],
+        "problem": problem and _for_the_page(problem),
+    }
+
+
+def _sheet_of(folder: str | Path) -> str:
+    return well_formed(Path(folder).name.removesuffix(SUFFIX))
 
 
 def _history(session: Session, tab: Tab) -> Json:
@@ -199,8 +230,9 @@ def _classes(session: Session, hidden: Set[str]) -> Json:
         ],
         "removed": [
             {"name": c.name, "merged_into": names.get(c.merged_into), "set_aside": aside[c.id]}
+            | {"split_into": [names[i] for i in c.split_into]}
             for c in scheme.entries
-            if c.removed and (consensus.rows or c.merged_into is not None)
+            if c.removed and (consensus.rows or c.merged_into is not None or c.split_into)
         ],
         "set_aside": {"several": aside["several"], "none": aside["none"]},
     }

@@ -8,6 +8,7 @@ import threading
 import time
 import traceback
 from collections import deque
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from handful.core.errors import HandfulError
@@ -15,7 +16,8 @@ from handful.core.hashing import digest
 from handful.core.listener import Listener
 from handful.tables import find_fields
 from handful.tables.columns import find_column
-from handful.teach import format_1, labelling, models
+from handful.teach import format_1, labelling, models, proposing
+from handful.teach.consensus import CodedRow
 from handful.teach.index import RowIndex
 from handful.teach.input_file import InputFile
 from handful.teach.items import Item, as_row
@@ -25,18 +27,31 @@ from handful.teach.project import Project, Setup
 
 
 class Activity(NamedTuple):
-    stage: str  # opening, estimating, loading, reading, preparing, labelling or writing
+    stage: str  # opening, proposing, estimating, loading, reading, preparing, labelling or writing
     done: int = 0
     total: int = 0
     seconds_left: float | None = None
-    began: float | None = None  # of loading, by the clock
+    began: float | None = None  # by the clock, if models may be downloaded
 
 
 class Stopped(Exception):
     """The work under way is no longer wanted."""
 
 
-class Worker(Listener):
+class Watcher(Listener):
+    """Passes on the warnings and the progress of a call into the library."""
+
+    def __init__(self, warn: Callable[[str], None], see: Callable[[str, int, int], None]) -> None:
+        self._warn, self._see = warn, see
+
+    def warn(self, message: str) -> None:
+        self._warn(message)
+
+    def progress(self, stage: str, done: int, total: int, unit: str = "rows") -> None:
+        self._see(stage, done, total)
+
+
+class Worker:
     """One thread calls `step`. Any may read the public attributes."""
 
     def __init__(self, file: InputFile, project: Project, settings: Settings) -> None:
@@ -47,6 +62,7 @@ class Worker(Listener):
         self.notes: list[str] = []
         self.wants_costs = False
         self.costs: list[models.Choice] | None = None  # for this sheet
+        self.proposals: proposing.Proposals | None = None  # set it, to have them found
         self.revision = 0  # rises whenever the figures may have changed
         self._pool: Pool | None = None
         self._models: tuple[Any, Models] | None = None  # and the choices that they are for
@@ -79,6 +95,15 @@ class Worker(Listener):
         learning = self.learning
         return learning.fits[-1] if learning and learning.fits else None
 
+    @property
+    def undivided(self) -> list[CodedRow]:
+        """The sheet's rows that wait for a person to say which part of a split class they have."""
+        if not ((rows := self._project.consensus.undivided) and (index := self.index)):
+            return []
+        keys = [row.key for row in rows]
+        here = index.copies(keys) | index.copies(keys, left_out=True)
+        return [row for row in rows if row.key in here]
+
     def output_is_current(self) -> bool | None:
         """Whether labelling again would give the same file. None until the model can tell."""
         labelled, learning = self._project.setup.labelled, self.learning
@@ -95,7 +120,7 @@ class Worker(Listener):
         has_worked = False
         try:
             with self._project.saving():
-                has_worked = self._open() or self._estimate() or self._teach(self._project.setup)
+                has_worked = self._open() or self._propose() or self._estimate() or self._teach()
         except Stopped:
             return not self._is_closing
         finally:
@@ -124,16 +149,15 @@ class Worker(Listener):
         self._unload()
         return True
 
-    def progress(self, stage: str, done: int, total: int, unit: str = "rows") -> None:
-        """Called by `label_file` between chunks. New answers are heeded from here meanwhile."""
-        if self._is_closing or not self._project.setup.labelling or not (learning := self.learning):
+    def progress(self, stage: str, done: int, total: int) -> None:
+        """Called by `label_file` between chunks."""
+        if not (self._project.setup.labelling and self.learning) or self._request():
             raise Stopped
         self._times.append((time.monotonic(), done))
         (began, first), (now, _) = self._times[0], self._times[-1]
         left = (now - began) / (done - first) * (total - done) if len(self._times) > 2 else None
         self.activity = Activity("labelling" if done < total else "writing", done, total, left)
-        while learning.learn(self._project.consensus, self.shown):
-            self.revision += 1
+        self._keep_up()
 
     def warn(self, message: str) -> None:
         self.notes = list(dict.fromkeys([*self.notes, message]))
@@ -175,6 +199,41 @@ class Worker(Listener):
             self._pool = Pool(index, project.consensus)
         return True
 
+    def _keep_up(self) -> None:
+        """Heed new answers from within a long step."""
+        if self._is_closing:
+            raise Stopped
+        while (learning := self.learning) and learning.learn(self._project.consensus, self.shown):
+            self.revision += 1
+
+    def _request(self) -> proposing.Proposals | None:
+        """The parts of a class wait until the model has found some of its rows."""
+        asked, learning = self.proposals, self.learning
+        is_early = self._project.setup.is_ready and not (learning and learning.is_complete)
+        return asked if asked and asked.is_waiting and not (asked.split and is_early) else None
+
+    def _propose(self) -> bool:
+        if not ((asked := self._request()) and (pool := self.pool)):
+            return False
+
+        def see(_stage: str, done: int, total: int) -> None:
+            if self.proposals is not asked or self.pool is not pool:
+                raise Stopped
+            self._keep_up()
+            self.activity = Activity("proposing", done, total, began=began)
+
+        self.activity = Activity("proposing", began=(began := time.time()))
+        setup, consensus = self._project.setup, self._project.consensus
+        try:
+            tools = self._models_for(setup, pool), Watcher(self.warn, see)
+            found = proposing.propose(asked, pool.index, consensus, setup.scheme, *tools)
+            outcome = asked._replace(found=found)
+        except HandfulError as error:  # teaching can go on
+            outcome = asked._replace(problem=str(error))
+        with self._project.lock:
+            self.proposals = outcome if self.proposals is asked else self.proposals
+        return True
+
     def _estimate(self) -> bool:
         if not (self.wants_costs and (pool := self.pool) and self.costs is None):
             return False
@@ -182,7 +241,8 @@ class Worker(Listener):
         self.costs = list(models.with_costs(self._settings, pool.items, pool.index.distinct))
         return True
 
-    def _teach(self, setup: Setup) -> bool:
+    def _teach(self) -> bool:
+        setup = self._project.setup
         if not ((pool := self.pool) and setup.is_ready):
             return False
         if (learning := self.learning) is None:
@@ -199,14 +259,19 @@ class Worker(Listener):
     def _load(self, setup: Setup, pool: Pool) -> None:
         self.activity = Activity("loading", began=time.time())
         self._learning, pool.picks = None, []
+        learner = Learner(self._models_for(setup, pool), setup, self._file.fields)
+        self._learning = Learning(learner, pool, self._reading)
+        if any(choice.download_bytes for choice in self.costs or ()):
+            self.costs = None
+
+    def _models_for(self, setup: Setup, pool: Pool) -> Models:
         choices, fields = (setup.accurate, setup.columns), self._file.fields
         if self._models is None or self._models[0] != choices:
             self._unload()  # frees the last model's memory first
             rows = [as_row(item.texts, fields) for item in pool.items[: SAMPLES[-1]]]
             settings = models.settings_for(setup.accurate, self._settings)
             self._models = choices, Models(settings, rows, self._project.folder, self.warn)
-            self.costs = None  # they may have counted a download
-        self._learning = Learning(Learner(self._models[1], setup, fields), pool, self._reading)
+        return self._models[1]
 
     def _unload(self) -> None:
         if self._models:
@@ -218,10 +283,14 @@ class Worker(Listener):
             fit, consensus, inputs = self.fit, self._project.consensus, self._inputs()
         if fit is None or fit.taught != consensus.taught:
             return True  # a person was quicker, so learn first
+        if self.undivided:  # the model could overrule what is known of these rows
+            self._project.change(labelling=False)
+            return True
         self._times.clear()
         self.activity = Activity("labelling", 0, index.distinct)
+        listener = Watcher(self.warn, self.progress)
         tally = labelling.label_sheet(
-            self._file.path, self._project.folder, index, learning.learner, fit, consensus, self
+            self._file.path, self._project.folder, index, learning.learner, fit, consensus, listener
         )
         counts = {"counts": tally.labels.most_common(), "own": tally.own}
         labelled = {"inputs": inputs, "model": fit.fingerprint, **counts}

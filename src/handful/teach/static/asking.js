@@ -1,6 +1,6 @@
 // One row at a time, for teaching, checking and settling conflicts.
 
-import { h, redraw, texts, votes } from "./dom.js";
+import { h, listed, redraw, texts, votes } from "./dom.js";
 import { history } from "./history.js";
 import { isTyping, keepFocus } from "./intent.js";
 import { picker } from "./picker.js";
@@ -51,7 +51,10 @@ export function asking(step, nothing) {
         text.scrollTop = 0;
         return texts(asked.row);
       });
-      redraw(given, asked.votes ?? null, () => asked.votes && votes(asked.votes));
+      redraw(given, [asked.votes, asked.split], () => [
+        asked.split && h("p.doubt", {}, "This row was labelled ", listed(asked.split), ", which has been split. Which part is it?"),
+        asked.votes && votes(asked.votes),
+      ]);
       choices.update(state, asked);
       if (isFirst) choices.focus();
     },

@@ -1,8 +1,9 @@
-// Adding, renaming, merging and removing classes.
+// Adding, renaming, nesting, splitting, merging and removing classes.
 
-import { dialog, h, link, options, redraw } from "./dom.js";
+import { dialog, h, link, listed, options, redraw } from "./dom.js";
+import { proposalPanel } from "./proposals.js";
 import { act, page } from "./server.js";
-import { count } from "./words.js";
+import { childOf, count, parentOf } from "./words.js";
 
 const OTHER = "none of these";
 
@@ -21,6 +22,11 @@ export function classEditor() {
   const description = h("input", {
     "aria-label": "Description of the new class", placeholder: "What belongs in it (optional)", dir: "auto",
   });
+
+  const proposals = proposalPanel(name);
+  const propose = async (body) => (await act("proposals", body)) && proposals.focus();
+  const find = h("button", { onclick: () => propose({}) });
+  const help = h("div.actions", {}, find, h("p.faint"));
 
   /** Add what has been typed, and say whether that went well. With no description, it may be a list. */
   async function flush() {
@@ -42,16 +48,20 @@ export function classEditor() {
     flush,
     element: h("section.card", {},
       h("div.spread", {}, h("h2", {}, "What are the classes?"), h("p.faint", {}, "You can paste a list, and change them at any time.")),
-      list, h("form.class", { onsubmit: add }, name, description, h("button", {}, "Add")), kinds, removed),
+      list, h("form.class", { onsubmit: add }, name, description, h("button", {}, "Add")), help, proposals.element, kinds, removed),
     update(state) {
       const { used } = state.classes;
       for (const c of used) {
-        if (!lines.has(c.id)) lines.set(c.id, classLine(name));
+        if (!lines.has(c.id)) lines.set(c.id, classLine(name, propose));
         lines.get(c.id).update(c, state);
       }
       const wanted = used.map((c) => lines.get(c.id).element);
       for (const element of [...list.children]) if (!wanted.includes(element)) element.remove();
       wanted.forEach((element, i) => list.children[i] === element || list.insertBefore(element, list.children[i] ?? null));
+      help.hidden = Boolean(state.proposals);
+      [find.textContent, help.lastChild.textContent] = used.some((c) => !c.other)
+        ? ["Find missing classes", ""] : ["Find the classes", "No list yet? Have them proposed from the rows."];
+      proposals.update(state);
       redraw(kinds, [state.several, used.find((c) => c.other)?.name, page.refusal], () => kindBoxes(state));
       const { removed: gone, set_aside: aside } = state.classes;
       redraw(removed, [gone, aside], () => [gone.map(removedLine), asideLines(aside)]);
@@ -76,7 +86,7 @@ async function addList(text) {
 }
 
 /** `afterwards` gets the focus when the line is removed. */
-function classLine(afterwards) {
+function classLine(afterwards, propose) {
   let current;
   async function save() {
     const edit = { to: name.value, description: description.value };
@@ -104,6 +114,23 @@ function classLine(afterwards) {
     into.focus();
   }
 
+  function nest() {
+    const parents = new Set(page.state.classes.used.filter((c) => childOf(c.name)).map((c) => parentOf(c.name)));
+    const parent = h("input", {
+      "aria-label": "Parent", list: "parents", dir: "auto", value: childOf(current.name) && parentOf(current.name), placeholder: "A parent, old or new",
+    });
+    function save(event) {
+      event.preventDefault();
+      box.close();
+      act("classes/nest", () => ({ name: current.name, to: parent.value }));
+    }
+    const box = dialog(["Nest ", h("bdi", {}, childOf(current.name) ?? current.name), " under"],
+      h("form.actions", { onsubmit: save }, parent, h("button.primary", {}, "Nest")),
+      h("datalist", { id: "parents" }, options([...parents].map((text) => [text, text]))),
+      h("p.faint", {}, "It keeps its labels. The labelled sheet and the report then give both levels. Leave the box empty for no parent."));
+    parent.select();
+  }
+
   return {
     element: h("li.class", {}, name, description, buttons),
     update(c, { ordered, started, classes }) {
@@ -114,8 +141,10 @@ function classLine(afterwards) {
       description.ariaLabel = `Description of ${c.name}`;
       const button = (text, onclick) => h("button.quiet", { "aria-label": `${text} ${c.name}`, "data-id": text, onclick }, text);
       const canMerge = started && classes.used.length > 1;
-      redraw(buttons, [c.name, ordered, canMerge], () => [
+      redraw(buttons, [c.name, ordered, started, canMerge], () => [
         ordered && button("Up", () => edit("raise")),
+        !c.other && button("Nest", nest),
+        started && !c.other && button("Split", () => propose(() => ({ split: current.name, size: 2 }))),
         canMerge && button("Merge", () => merge()),
         button("Remove", () => remove("remove")),
       ]);
@@ -138,8 +167,9 @@ function kindBoxes({ several, classes }) {
 const setAside = (rows, what = "label") => link("rows?among=set_aside", `${count(rows, `${what} is`, `${what}s are`)} set aside`);
 const bringBack = (label, onclick) => h("button.quiet", { "aria-label": `Bring back ${label}`, onclick }, "Bring back");
 
-const removedLine = ({ name, merged_into: into, set_aside: rows }) => h("li.faint", {},
-  h("bdi", {}, name), into == null ? [" is removed", rows > 0 && [", and ", setAside(rows)]] : [" is merged into ", h("bdi", {}, into)], ". ",
+const removedLine = ({ name, merged_into: into, split_into: parts, set_aside: rows }) => h("li.faint", {},
+  h("bdi", {}, name), parts.length ? [" is split into ", listed(parts)] : into == null ? " is removed" : [" is merged into ", h("bdi", {}, into)],
+  rows > 0 && [", and ", setAside(rows)], ". ",
   bringBack(name, () => act("classes/restore", { name })));
 
 const asideLines = ({ several, none }) => [

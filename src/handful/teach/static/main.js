@@ -69,6 +69,7 @@ function activity({ activity, download, problem, ready, labelling }) {
   const { stage, done, total } = activity;
   return {
     opening: `Opening the sheet, ${percent(done / (total || 1))}`,
+    proposing: `Looking for classes${total ? `, ${number(done)} of ${number(total)}` : ""}`,
     estimating: "Working out the times",
     loading: "Loading the models",
     reading: `Reading ahead, ${number(done)} of ${number(total)}`,

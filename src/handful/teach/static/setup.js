@@ -1,7 +1,7 @@
 // Set up: the text column, the classes and the model. Each change is saved as it is made.
 
 import { classEditor } from "./classes.js";
-import { h, link, redraw } from "./dom.js";
+import { h, link, options, redraw } from "./dom.js";
 import { readingControls } from "./reading.js";
 import { act, page, watch } from "./server.js";
 import { count, duration, gigabytes } from "./words.js";
@@ -11,6 +11,7 @@ export function setupView() {
   const sheet = h("section.card");
   const model = h("section.card");
   const start = h("div.start");
+  const past = h("section.card.past");
   const classes = classEditor();
   const fetchAbout = watch("about", (found) => {
     about = found;
@@ -25,11 +26,12 @@ export function setupView() {
       [preview(about, state), headerQuestion(about, state), readingControls(state, about.preview), leftOut(about, state)]);
     redraw(model, [about.models, about.readers, state.has_costs, state.columns, state.accurate, page.refusal], () =>
       [models(about, state), readers(about)]);
+    redraw(past, [about.projects, state.earlier, state.classes.used.length > 0], () => earlier(about, state));
     redraw(start, [state.ready, state.classes_changed], () => starting(about, state, classes.flush));
   }
 
   return {
-    element: h("div.setup", {}, h("h1.unseen", {}, "Set up"), sheet, classes.element, h("div", {}, model, start)),
+    element: h("div.setup", {}, h("h1.unseen", {}, "Set up"), sheet, classes.element, h("div", {}, past, model, start)),
     leave: classes.flush,
     update(state) {
       fetchAbout(state.table, state.stamp, state.layout, state.sheet, state.has_costs, state.learned == null);
@@ -74,6 +76,18 @@ function leftOut({ elsewhere }, { sheet, keep_non_answers: keeps }) {
       h("label", {}, box, "Keep the rows that say nothing")),
     elsewhere > 0 && h("p.faint", {}, `The sheet does not have the text of ${count(elsewhere, "labelled row")}. Those labels are kept, and any from Teach still teach.`),
   ];
+}
+
+function earlier({ projects }, { earlier: from, classes }) {
+  if (from) {
+    return [h("h2.breaks", {}, "Started from ", h("bdi", {}, from.folder)),
+      h("p.faint", {}, `Its classes and ${count(from.labels, "label")} teach here too.`,
+        from.left > 0 && ` ${count(from.left, "more is", "more are")} only in that project: in conflict, set aside, or past the limit.`)];
+  }
+  if (classes.used.length || !projects.length) return null;
+  const choice = h("select", { "aria-label": "Earlier sheet" }, options(projects.map((name) => [name, name])));
+  return [h("h2", {}, "Carry on from an earlier sheet?"), h("p.faint", {}, "You get its classes, and its labels teach here too."),
+    h("div.actions", {}, choice, h("button", { onclick: () => act("earlier", { name: choice.value }) }, "Start from it"))];
 }
 
 function models({ models }, state) {

@@ -20,15 +20,16 @@ export function teachView() {
   });
 
   function drawSide(state) {
-    const { taught, doubts, conflicts, set_aside: setAside, classes, notes, sample: { checked } } = state;
+    const { taught, doubts, conflicts, undivided, set_aside: setAside, classes, notes, sample: { checked } } = state;
     if (state.learned == null) trend = null; // it was of an earlier model
-    redraw(side, [taught, doubts, conflicts, setAside, classes.used, notes, checked, trend], () => [
+    redraw(side, [taught, doubts, conflicts, undivided, setAside, classes.used, notes, checked, trend], () => [
       h("section", {},
         h("p.big", {}, number(taught), h("span", {}, taught === 1 ? " label" : " labels")),
         advice(state, trend),
         doubts > 0 && h("p", {}, link("rows?among=doubted", `The model doubts ${number(doubts)} of them`)),
         conflicts > 0 && h("p", {}, link("team", `${count(conflicts, "conflict")} to settle`)),
-        setAside > 0 && h("p", {}, link("setup", `${count(setAside, "more is", "more are")} set aside`)),
+        undivided > 0 && h("p.doubt", {}, `${count(undivided, "row")} of a split class to label again`),
+        setAside > undivided && h("p", {}, link("setup", `${count(setAside - undivided, "more is", "more are")} set aside`)),
         notes.map((note) => h("p.faint", {}, note))),
       trend?.curve.length > 1 && checked >= 20 && h("section", {},
         h("h2", {}, `Right on the ${count(checked, "checked row")}`), curveChart(trend.curve)),
@@ -52,7 +53,7 @@ export function teachView() {
 }
 
 function waiting({ question, problem, activity }) {
-  if (!question || question.probabilities) return "";
+  if (!question || question.probabilities || question.split) return "";
   if (question.is_blind) return "A random row that two people label blind.";
   if (problem) return "No suggestions for now. Your labels are still saved.";
   return ["estimating", "loading"].includes(activity?.stage)
