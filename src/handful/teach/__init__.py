@@ -5,7 +5,7 @@
 random sample. `worker.py` does all that is slow: it indexes the file's rows (`input_file.py`,
 `index.py`), has the model read and learn (`learning.py`, `learner.py`), and labels the whole sheet
 (`labelling.py`). `proposing.py` finds classes, `earlier.py` starts from another project, and
-`measuring.py` gives the figures.
+`measuring.py` and `reporting.py` give the figures.
 
 The page is `static/`. `app.py` has its routes, `views.py` their replies, and `guard.py` keeps
 everybody else out.

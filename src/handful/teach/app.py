@@ -19,7 +19,7 @@ from handful.tables.class_list import parse_classes
 from handful.teach import browsing, labelling, views
 from handful.teach.asking import Step, Tab
 from handful.teach.codebook import Codebook
-from handful.teach.earlier import projects_beside
+from handful.teach.earlier import projects_beside, sheet_of
 from handful.teach.guard import Guard
 from handful.teach.index import Order
 from handful.teach.session import Session
@@ -226,7 +226,7 @@ def dismiss(session: This, tab: ThisTab) -> Response:
 def start_from(session: This, tab: ThisTab, name: Annotated[str, Body(embed=True)]) -> Response:
     """The page can name only a project that it was offered."""
     offered = projects_beside(session.file.path, session.project.folder)
-    if not (folder := next((f for f in offered if well_formed(f.stem) == name), None)):
+    if not (folder := next((f for f in offered if sheet_of(f) == name), None)):
         raise HandfulError("There is no such project beside this sheet.")
     session.start_from(folder)
     return state(session, tab)
@@ -283,9 +283,19 @@ def retry(session: This, tab: ThisTab) -> Response:
     return state(session, tab)
 
 
+@api.get("/offers")
+def offers(session: This) -> Response:
+    return JSONResponse(views.offers(session))
+
+
+class JobChoice(BaseModel):
+    wanted: bool
+    agreement: float | None = None
+
+
 @api.post("/labelling")
-def label_sheet(session: This, tab: ThisTab, wanted: Annotated[bool, Body(embed=True)]) -> Response:
-    session.label_sheet(wanted)
+def label_sheet(session: This, tab: ThisTab, job: JobChoice) -> Response:
+    session.label_sheet(job.wanted, job.agreement)
     return state(session, tab)
 
 
@@ -294,6 +304,18 @@ def download_sheet(session: This) -> Response:
     if session.output is None:
         raise HandfulError("The sheet has not been labelled yet.")
     return _download(session, session.output)
+
+
+@api.get("/download/report.{format}")
+def download_report(
+    session: This,
+    scratch: Scratch,
+    format: Literal["xlsx", "html"],
+    by: Annotated[list[str], Query(default_factory=list)],
+    precision: Annotated[float | None, Query(gt=0, lt=1)] = None,
+) -> Response:
+    session.report(path := scratch / f"report.{format}", by, precision)
+    return _download(session, path)
 
 
 @api.get("/download/labels")

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from handful.teach.codebook import Codebook
 from handful.teach.consensus import CodedRow, Consensus
-from handful.teach.index import Order, RowIndex, plain
+from handful.teach.index import BY_STUDENT, Order, RowIndex, Suggestion, plain
 from handful.teach.items import Item
 
 Among = Literal["all", "labelled", "doubted", "skipped", "set_aside", "non_answers"]
@@ -22,6 +22,27 @@ class Suggested(NamedTuple):
     names: list[str]
     confidence: float
     is_current: bool  # False if it is from before the last labels or changes
+    by_student: bool
+    runner_up: str | None  # the likeliest class that it is not given
+    nearest: CodedRow | None  # the taught row that it is most like
+
+
+def suggested(
+    stored: Suggestion, codebook: Codebook, consensus: Consensus, model: str | None
+) -> Suggested | None:
+    """In terms of today's classes and labels. `model` is the fingerprint of today's classifier."""
+    if (names := codebook.names(stored.classes)) is None:
+        return None
+    second = [] if stored.runner_up is None else codebook.names([stored.runner_up]) or []
+    nearest = consensus.rows.get(stored.nearest or "")
+    return Suggested(
+        names,
+        stored.confidence,
+        stored.model.removesuffix(BY_STUDENT) == model,
+        stored.model.endswith(BY_STUDENT),
+        next((name for name in second if name not in names), None),
+        nearest if nearest and nearest.names is not None else None,
+    )
 
 
 class Found(NamedTuple):

@@ -6,8 +6,10 @@ from contextlib import closing
 from pathlib import Path
 
 from handful.core.errors import HandfulError
+from handful.tables.cells import well_formed
 from handful.teach.consensus import Coding
 from handful.teach.project import STORE, SUFFIX, Project, folder_for
+from handful.teach.reporting import Snapshot
 from handful.teach.seeding import MAX_EXAMPLES
 
 
@@ -18,8 +20,21 @@ def projects_beside(source: Path, own: Path) -> list[Path]:
     return [store.parent for store in sorted(others, key=lambda s: -s.stat().st_mtime)]
 
 
+def sheet_of(folder: Path) -> str:
+    return well_formed(folder.name.removesuffix(SUFFIX))
+
+
+def snapshot_of(folder: Path) -> Snapshot:
+    """It is read from a copy, as opening the project itself would lock and upgrade it."""
+    with tempfile.TemporaryDirectory(prefix="handful-") as copy:
+        for file in folder.glob(f"{STORE}*"):
+            shutil.copyfile(file, Path(copy, file.name))
+        with closing(Project(Path(copy))) as project:
+            return Snapshot(sheet_of(folder), folder, project.setup, project.consensus)
+
+
 def carry_over(earlier: Path, project: Project, columns: int) -> bool:
-    """Take its classes and choices, and its labels as examples. Returns False if that was done.
+    """Take its classes and choices, and its labels as examples. Returns False if it had already.
 
     Args:
         earlier: A project's folder, or its sheet.
@@ -34,11 +49,7 @@ def carry_over(earlier: Path, project: Project, columns: int) -> bool:
         )
     if folder.samefile(project.folder):
         raise HandfulError(f"{earlier} is this project itself. Name an earlier one.")
-    with tempfile.TemporaryDirectory(prefix="handful-") as copy:
-        for file in folder.glob(f"{STORE}*"):  # opening the original would lock and upgrade it
-            shutil.copyfile(file, Path(copy, file.name))
-        with closing(Project(Path(copy))) as old:
-            setup, consensus = old.setup, old.consensus
+    _, _, setup, consensus = snapshot_of(folder)
     labelled = [row for row in consensus.rows.values() if row.names is not None]
     if any(len(row.texts) != columns for row in labelled):
         raise HandfulError(

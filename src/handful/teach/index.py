@@ -27,6 +27,7 @@ from handful.teach.project import Setup, private_file
 
 Order = Literal["unsure", "sure", "sheet"]
 
+SUGGESTIONS = "suggestions.sqlite"
 _ROWS = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE rows (place INTEGER PRIMARY KEY, number, key, draw, texts, plain, left_out);
@@ -44,7 +45,9 @@ _SUGGESTIONS = """
 PRAGMA kept.synchronous = OFF;
 CREATE TABLE IF NOT EXISTS kept.suggestions
     (key PRIMARY KEY, ids, confidence, model, probabilities);
+CREATE TABLE IF NOT EXISTS kept.reasons (key PRIMARY KEY, runner_up, nearest);
 """
+BY_STUDENT = " student"
 _ORDERS = {
     "unsure": "own.key IS NOT NULL, iif(held.ids IS NULL, 2, confidence), place",
     "sure": "own.key IS NOT NULL, iif(held.ids IS NULL, 0, -confidence), place",
@@ -57,36 +60,16 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 class Suggestion(NamedTuple):
     classes: list[int]  # their ids, so that it outlasts a new name
     confidence: float
-    model: str  # the fingerprint of the classifier
+    model: str  # the fingerprint of the classifier, and then `BY_STUDENT` if its student answered
+    runner_up: int | None = None
+    nearest: str | None = None  # the key of the taught row that is most like it
 
 
-class RowIndex:
-    """Any thread may call it. Unless `setup` keeps them, texts that say nothing are left out."""
+class StoredRows:
+    """The texts of a sheet that has been indexed. Any thread may call it."""
 
-    def __init__(
-        self,
-        table: Table,
-        fields: Fields,
-        stamp: object,
-        setup: Setup,
-        folder: Path,
-        progress: Progress,
-    ) -> None:
-        self.table, self.fields, self._setup = table, fields, setup
-        source = [stamp, repr(table.file.layout), self._inputs(setup), _ROWS]
-        self._path = folder / f"rows-{digest(source)[:16]}.sqlite"
-        if not self._path.exists():
-            for old in folder.glob("rows-*"):
-                old.unlink()
-            with atomic.writing(self._path, folder / "rows-draft") as draft:
-                self._build(private_file(draft), progress)
-        self._suggestions = private_file(folder / "suggestions.sqlite")
-        counts = "SELECT count(*), count(DISTINCT key) FROM rows WHERE NOT left_out"
-        [(self.count, self.distinct)] = self._query(counts)
-        self.left_out: int = self._query("SELECT count(*) FROM rows")[0][0] - self.count
-
-    def is_for(self, table: Table | None, setup: Setup) -> bool:
-        return table is self.table and self._inputs(setup) == self._inputs(self._setup)
+    def __init__(self, path: Path) -> None:
+        self.path = path
 
     def find(self, key: str) -> Item | None:
         return next(iter(self._items("WHERE key = ? ORDER BY place LIMIT 1", key)), None)
@@ -116,6 +99,52 @@ class RowIndex:
         """How many rows have each of these texts, among those that count or those left out."""
         query = f"SELECT key, count(*) FROM rows WHERE key {_AMONG} AND left_out = ? GROUP BY key"
         return dict(self._query(query, json.dumps(list(keys)), left_out))
+
+    def _items(self, clause: str, *given: object) -> list[Item]:
+        found = self._query(f"SELECT key, texts, number FROM rows {clause}", *given)
+        return [Item(key, tuple(json.loads(texts)), number) for key, texts, number in found]
+
+    def _query(self, query: str, *given: object, suggestions: bool = False) -> list[Any]:
+        with self._connected(suggestions) as db:
+            return db.execute(query, given).fetchall()
+
+    @contextmanager
+    def _connected(self, suggestions: bool = False) -> Iterator[sqlite3.Connection]:
+        address = f"{self.path.absolute().as_uri()}?mode=rw&immutable=1"
+        with closing(sqlite3.connect(address, timeout=120, uri=True)) as db, db:
+            if suggestions:
+                db.execute("ATTACH ? AS kept", [str(self.path.with_name(SUGGESTIONS))])
+                db.executescript(_SUGGESTIONS)
+            yield db
+
+
+class RowIndex(StoredRows):
+    """Unless `setup` keeps them, texts that say nothing are left out."""
+
+    def __init__(
+        self,
+        table: Table,
+        fields: Fields,
+        stamp: object,
+        setup: Setup,
+        folder: Path,
+        progress: Progress,
+    ) -> None:
+        self.table, self.fields, self._setup = table, fields, setup
+        source = [stamp, repr(table.file.layout), self._inputs(setup), _ROWS]
+        super().__init__(folder / f"rows-{digest(source)[:16]}.sqlite")
+        if not self.path.exists():
+            for old in folder.glob("rows-*"):
+                old.unlink()
+            with atomic.writing(self.path, folder / "rows-draft") as draft:
+                self._build(private_file(draft), progress)
+        private_file(folder / SUGGESTIONS)
+        counts = "SELECT count(*), count(DISTINCT key) FROM rows WHERE NOT left_out"
+        [(self.count, self.distinct)] = self._query(counts)
+        self.left_out: int = self._query("SELECT count(*) FROM rows")[0][0] - self.count
+
+    def is_for(self, table: Table | None, setup: Setup) -> bool:
+        return table is self.table and self._inputs(setup) == self._inputs(self._setup)
 
     def search(
         self,
@@ -152,18 +181,20 @@ class RowIndex:
         return [place for place, is_in in found if is_in], sum(x is None for _, x in found)
 
     def suggestions(self, items: Iterable[Item]) -> dict[str, Suggestion]:
-        query = f"SELECT key, ids, confidence, model FROM suggestions WHERE key {_AMONG}"
+        query = f"""SELECT key, ids, confidence, model, runner_up, nearest
+            FROM suggestions LEFT JOIN reasons USING (key) WHERE key {_AMONG}"""
         found = self._query(query, json.dumps([item.key for item in items]), suggestions=True)
         return {key: Suggestion(json.loads(ids), *rest) for key, ids, *rest in found}
 
     def remember(self, answers: Iterable[tuple[str, Suggestion, Any]]) -> None:
         """Keep each key's suggestion and probabilities."""
-        values = [
-            (key, json.dumps(ids), confidence, model, np.float32(p).tobytes())
-            for key, (ids, confidence, model), p in answers
-        ]
+        values, reasons = [], []
+        for key, (ids, confidence, model, *why), p in answers:
+            values.append((key, json.dumps(ids), confidence, model, np.float32(p).tobytes()))
+            reasons.append((key, *why))
         with self._connected(suggestions=True) as db:
             db.executemany("REPLACE INTO suggestions VALUES (?, ?, ?, ?, ?)", values)
+            db.executemany("REPLACE INTO reasons VALUES (?, ?, ?)", reasons)
 
     def answered(self, model: str) -> int:
         """How many distinct texts have a suggestion from this classifier."""
@@ -211,23 +242,6 @@ class RowIndex:
             db.executescript(_ROWS)
             db.executemany("INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows())
             db.executescript(_INDEXES)
-
-    def _items(self, clause: str, *given: object) -> list[Item]:
-        found = self._query(f"SELECT key, texts, number FROM rows {clause}", *given)
-        return [Item(key, tuple(json.loads(texts)), number) for key, texts, number in found]
-
-    def _query(self, query: str, *given: object, suggestions: bool = False) -> list[Any]:
-        with self._connected(suggestions) as db:
-            return db.execute(query, given).fetchall()
-
-    @contextmanager
-    def _connected(self, suggestions: bool = False) -> Iterator[sqlite3.Connection]:
-        address = f"{self._path.absolute().as_uri()}?mode=rw&immutable=1"
-        with closing(sqlite3.connect(address, timeout=120, uri=True)) as db, db:
-            if suggestions:
-                db.execute("ATTACH ? AS kept", [str(self._suggestions)])
-                db.executescript(_SUGGESTIONS)
-            yield db
 
 
 def plain(*texts: str) -> str:

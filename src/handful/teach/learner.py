@@ -2,6 +2,7 @@
 
 import copy
 import shutil
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,8 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from handful.backends import QUICKEST
 from handful.core.errors import HandfulError
 from handful.core.features import Features
+from handful.core.labels import Answer
 from handful.core.listener import Relay
 from handful.core.rows import Row
 from handful.heads.picking import pick
@@ -21,7 +24,7 @@ from handful.readers import READERS
 from handful.readers.store import FeatureStore
 from handful.teach.codebook import Codebook
 from handful.teach.consensus import CodedRow
-from handful.teach.index import Suggestion
+from handful.teach.index import BY_STUDENT, RowIndex, Suggestion
 from handful.teach.items import Item, as_row
 from handful.teach.project import Setup, private_file
 
@@ -76,12 +79,20 @@ class Fit:
         p, labels = np.reshape(probabilities, (-1, len(self.classes))), self.classifier.labels_
         return labels.choose(p), labels.confidence(p)
 
-    def suggestions(self, probabilities: Any) -> list[Suggestion]:
-        ids = [self.codebook[name].id for name in self.classes]
-        return [
-            Suggestion(list(compress(ids, chosen)), float(sure), self.fingerprint)
-            for chosen, sure in zip(*self.decide(probabilities), strict=True)
-        ]
+    def remember(self, answers: Mapping[str, Answer], index: RowIndex) -> None:
+        """Keep these, which are by key, as the rows' suggestions."""
+        ids, found = {name: self.codebook[name].id for name in self.classes}, []
+        decided = self.decide([answer.probabilities for answer in answers.values()])
+        for (key, answer), chosen, sure in zip(answers.items(), *decided, strict=True):
+            suggestion = Suggestion(
+                list(compress(ids.values(), chosen)),
+                float(sure),
+                self.fingerprint + BY_STUDENT * answer.by_student,
+                ids.get(self.classifier.labels_.runner_up(answer.probabilities, chosen)),
+                self.taught[answer.nearest].key if answer.nearest >= 0 else None,
+            )
+            found.append((key, suggestion, answer.probabilities))
+        index.remember(found)
 
     def marks(self, labels: Iterable[list[str] | None]) -> np.ndarray:
         """[rows, classes]: whether each row has each class."""
@@ -99,27 +110,39 @@ class Learner:
         self.readers = self._readers.fitted.readers  # the names of all but the language model
         others = dict.fromkeys(READERS) | self.readers
         models.settings |= {"model": self._readers.backend, **others}
+        if self._readers.dtype == QUICKEST:  # a loaded model would otherwise impose its own
+            models.settings["dtype"] = QUICKEST
 
     def has_read(self, key: str) -> bool:
         return key in self._features
 
     def read(self, items: Sequence[Item | CodedRow]) -> None:
-        found = self._readers.features(self._rows(items))
+        found = self._readers.features(self.rows(items))
         self._features |= {item.key: found.take([i]) for i, item in enumerate(items)}
 
     def fit(self, taught: list[CodedRow], unlabelled: Sequence[Item]) -> Fit:
         scheme = self.setup.scheme
         labels = [x.names if scheme.several else x.names[0] for x in taught if x.names is not None]
-        fitted = self._new().fit(self._rows(taught) or None, labels or None, self._rows(unlabelled))
+        fitted = self._new().fit(self.rows(taught) or None, labels or None, self.rows(unlabelled))
         return Fit(fitted, scheme, taught, len(unlabelled))
 
-    def answer(self, fit: Fit) -> list[str]:
-        """Add the probabilities of the rows read since the last call, and return their keys."""
-        if keys := [key for key in self._features if key not in fit.probabilities]:
-            features = Features.join([self._features[key] for key in keys])
-            found = fit.classifier.decide(features)
-            fit.probabilities = fit.probabilities | dict(zip(keys, found, strict=True))
-        return keys
+    def answer(self, fit: Fit) -> dict[str, Answer]:
+        """Add the probabilities of the rows read since the last call, and return their answers."""
+        if not (keys := [key for key in self._features if key not in fit.probabilities]):
+            return {}
+        features = Features.join([self._features[key] for key in keys])
+        found, fitted = fit.classifier.decide(features), fit.classifier.saved().fitted
+        fit.probabilities = fit.probabilities | dict(zip(keys, found, strict=True))
+        nearest = fitted.head.nearest(features) if fitted.head else None
+        examples = [-1] * len(keys) if nearest is None else [fitted.sampled[i] for i in nearest]
+        return {k: Answer(p, nearest=i) for k, p, i in zip(keys, found, examples, strict=True)}
+
+    def seconds_a_row(self, fit: Fit, items: Sequence[Item]) -> float:
+        """Nothing is kept of these rows, so that they can be timed again."""
+        classifier = copy.copy(fit.classifier)
+        classifier.feature_store, began = self._models.store.for_fitting(), time.perf_counter()
+        classifier.answer(self.rows(items), read_all=True)
+        return (time.perf_counter() - began) / len(items)
 
     def pick(self, fit: Fit, candidates: Sequence[Item], count: int) -> list[Item]:
         """Those that would teach most, best first."""
@@ -146,7 +169,7 @@ class Learner:
         vectors = [block[0, 0] for block in found if block is not None]
         return np.array(vectors) if vectors else None
 
-    def _rows(self, items: Sequence[Item | CodedRow]) -> list[Row]:
+    def rows(self, items: Sequence[Item | CodedRow]) -> list[Row]:
         return [as_row(item.texts, self._fields) for item in items]
 
     def _new(self, warn: Warn = lambda _: None) -> "FewShotClassifier":

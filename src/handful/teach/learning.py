@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
+from handful.core.errors import HandfulError
 from handful.core.rows import Progress
 from handful.shares import Totals
 from handful.teach import measuring
@@ -11,11 +14,16 @@ from handful.teach.index import RowIndex
 from handful.teach.items import Item
 from handful.teach.learner import Fit, Learner
 
+if TYPE_CHECKING:
+    from handful.jobs.fast_offers import Offer
+
 POOL_ROWS = 1000  # unanswered rows that the model reads, to pick the next one from
 SAMPLES = (4, 64, 256)  # a fit learns from the first so many of them, as soon as they are read
 PICKS = 8  # in case people answer faster than the model learns
 BATCH_CHARACTERS, BATCH_ROWS = 240, 8  # a new label waits for the batch that is being read
 STEP_SECONDS = 0.1  # a step starts no new batch after this
+TIMED_ROWS = 32  # that the time for the whole sheet is worked out from
+LONG_JOB = 120  # seconds. For a shorter one, no student is offered.
 
 
 class Pool:
@@ -48,6 +56,7 @@ class Learning:
         self.learner, self._pool, self._report = learner, pool, report
         self.fits: list[Fit] = []  # at the milestones, and last the one with all the labels
         self.totals: tuple[Fit, Totals | None] | None = None
+        self.offers: tuple[Fit, list[Offer]] | None = None
 
     @property
     def is_complete(self) -> bool:
@@ -88,6 +97,23 @@ class Learning:
             return True
         return False
 
+    def offer(self) -> None:
+        """Work out the ways to label the whole sheet, with the time of each."""
+        from handful.jobs.fast_offers import Offer, offers  # this imports torch
+
+        fit, index = self.fits[-1], self._pool.index
+        read = [item for item in self._pool.items if item.key in fit.probabilities]
+        pace = self.learner.seconds_a_row(fit, index.shuffled(TIMED_ROWS, backwards=True))
+        seconds = pace * max(index.distinct - len(read), 1)  # a row that has been read costs little
+        found = [Offer(None, index.distinct, seconds)]
+        if seconds > LONG_JOB:
+            taught = {row.key for row in fit.taught}
+            sample = [item for item in read if item.key not in taught]
+            known = self.learner.rows(sample), [fit.probabilities[item.key] for item in sample]
+            with suppress(HandfulError):  # the student's encoder may not be at hand
+                found = offers(fit.classifier, *known, index.distinct, index.distinct / seconds)
+        self.offers = fit, found
+
     def read_ahead(self, consensus: Consensus) -> bool:
         if has_read := self._read(self._pool.items):
             self._publish(self.fits[-1], consensus)
@@ -105,7 +131,7 @@ class Learning:
 
     def _publish(self, fit: Fit, consensus: Consensus) -> None:
         """Answer the rows that this fit has not, and pick the next ones to ask."""
-        keys = self.learner.answer(fit)
+        answers = self.learner.answer(fit)
         self._pool.picks = self.learner.pick(fit, self._pool.unanswered(consensus), PICKS)
         wanted = measuring.milestones(len(fit.taught))
         earlier = (other for other in self.fits if len(other.taught) in wanted)
@@ -115,8 +141,7 @@ class Learning:
             if other.sample == fit.sample and other.taught == fit.taught[: len(other.taught)]
         )
         self.fits, self.totals = [*still_good, fit], None
-        found = [fit.probabilities[key] for key in keys]
-        self._pool.index.remember(zip(keys, fit.suggestions(found), found, strict=True))
+        fit.remember(answers, self._pool.index)
 
 
 def _batches(items: list[Item | CodedRow]) -> Iterator[list[Item | CodedRow]]:

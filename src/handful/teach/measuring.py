@@ -11,6 +11,7 @@ import numpy as np
 
 from handful.agreement import Agreement, measure
 from handful.core.labels import Kind
+from handful.jobs.rounds import SETTLED
 from handful.shares import WIDTH, Answers, Sample, Shares, Totals, estimate_from
 from handful.teach.codebook import Codebook
 from handful.teach.consensus import Consensus
@@ -18,7 +19,6 @@ from handful.teach.index import RowIndex
 from handful.teach.learner import Fit
 
 RECENT = 20  # labels, at least, whose effect is measured
-SETTLED = 0.03  # the share of the answers that they may change, and count as no help
 ENOUGH_CHECKS = 50  # to compare two fits by their accuracy
 
 

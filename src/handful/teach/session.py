@@ -3,21 +3,22 @@
 from collections.abc import Mapping, Sequence, Set
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from handful.agreement import Agreement
 from handful.core.errors import HandfulError, counted
 from handful.jobs.kept_classifier import ABOUT_CLASSES
 from handful.jobs.paths import PathLike, check_paths
 from handful.jobs.sources import Columns
-from handful.shares import Shares
+from handful.shares import Shares, write_report
 from handful.tables import Layout
-from handful.teach import browsing, labelling, measuring, models
+from handful.tables.cells import well_formed
+from handful.teach import browsing, labelling, measuring, models, reporting
 from handful.teach.asking import Desk, Step, coder_name
-from handful.teach.browsing import Among, Found, Listing, Query, Suggested
+from handful.teach.browsing import Among, Found, Listing, Query
 from handful.teach.codebook import Codebook
 from handful.teach.consensus import CodedRow
-from handful.teach.earlier import carry_over
+from handful.teach.earlier import carry_over, snapshot_of
 from handful.teach.index import Order, RowIndex
 from handful.teach.input_file import InputFile
 from handful.teach.items import Item
@@ -26,6 +27,9 @@ from handful.teach.project import Project, folder_for
 from handful.teach.proposing import Proposals
 from handful.teach.seeding import Seeds
 from handful.teach.worker import Worker
+
+if TYPE_CHECKING:
+    from handful.jobs.fast_offers import Offer
 
 
 class Session:
@@ -221,11 +225,11 @@ class Session:
 
     def found(self, items: Sequence[Item]) -> list[Found]:
         """What people and the model say of these rows now."""
-        rows, doubts, fit = self.project.consensus.rows, self.doubts(), self.worker.fit
+        consensus, doubts, fit = self.project.consensus, self.doubts(), self.worker.fit
+        rows, model = consensus.rows, fit.fingerprint if fit else None
         suggested = {
-            key: Suggested(names, confidence, fit is not None and model == fit.fingerprint)
-            for key, (ids, confidence, model) in self._index().suggestions(items).items()
-            if (names := self.scheme.names(ids)) is not None
+            key: browsing.suggested(stored, self.scheme, consensus, model)
+            for key, stored in self._index().suggestions(items).items()
         }
         return [Found(x, rows.get(x.key), suggested.get(x.key), doubts.get(x.key)) for x in items]
 
@@ -260,8 +264,22 @@ class Session:
             consensus, scheme = self.project.consensus, self.scheme
         return measuring.agreement(consensus, scheme)
 
-    def label_sheet(self, wanted: bool = True) -> None:
-        """Have every row labelled, into the file `output`. False stops, and keeps what is done."""
+    def offers(self) -> "list[Offer] | None":
+        """The time to label the sheet, and that with each student that would save some.
+
+        The first call after a change only asks for them, and they come with the next `work`.
+        """
+        self.worker.wants_offers = True
+        self.worker.wake()
+        return self.worker.offers
+
+    def label_sheet(self, wanted: bool = True, agreement: float | None = None) -> None:
+        """Have every row labelled, into the file `output`. False stops, and keeps what is done.
+
+        With an `agreement` such as 0.95, a student labels most rows, as under `--fast`.
+        """
+        if agreement is not None and not 0 < agreement <= 1:
+            raise HandfulError(f"agreement is above 0 and up to 1, such as 0.95, not {agreement}.")
         if wanted and not self.project.setup.is_ready:
             raise HandfulError("Choose the column and the classes first.")
         if wanted and (waiting := len(self.worker.undivided)):
@@ -269,7 +287,7 @@ class Session:
                 f"A class that you gave to {counted(waiting)} has been split. Say first which part "
                 "each has, or the model could overrule you. They are the next rows to teach."
             )
-        self.change(labelling=wanted)
+        self.change(labelling=wanted, **({"agreement": agreement} if wanted else {}))
 
     @property
     def output(self) -> Path | None:
@@ -277,6 +295,31 @@ class Session:
         table = self.project.setup.labelled and self.file.table
         path = labelling.output_in(self.project.folder, table) if table else None
         return path if path and path.exists() else None
+
+    def snapshot(self) -> reporting.Snapshot:
+        with self.project.lock:
+            project, name = self.project, well_formed(self.file.path.name)
+            return reporting.Snapshot(name, project.folder, project.setup, project.consensus)
+
+    def earlier(self) -> reporting.Snapshot | None:
+        """The project that this one started from, as it is now."""
+        about = self.project.setup.earlier
+        return snapshot_of(Path(about["folder"])) if about else None
+
+    def report(
+        self, path: PathLike, by: Sequence[str] = (), precision: float | None = None
+    ) -> Shares:
+        """Write the report of `handful shares`, as .xlsx or .html, and return its figures.
+
+        They are of the labelled sheet, with the checked rows as its audit. `by` and `precision`
+        are as for `estimate_shares`.
+        """
+        check_paths([self.file.path], path)
+        if self.file.was_edited() or self.worker.index is None:
+            raise HandfulError("The sheet is being read again. Try again shortly.")
+        shares = reporting.shares_for_report(self.snapshot(), self.earlier(), by, precision)
+        write_report(shares, path)
+        return shares
 
     def export_labels(self, path: PathLike, coder: str | None = None) -> None:
         """Write the labels that are not in conflict, or one coder's, for `--examples`."""

@@ -9,14 +9,13 @@ from typing import Any
 
 from handful.tables import Table
 from handful.tables.cells import as_text, well_formed
-from handful.teach import labelling, models
+from handful.teach import labelling, models, reporting
 from handful.teach.asking import Tab, excerpt
-from handful.teach.browsing import Found
+from handful.teach.browsing import Found, Suggested
 from handful.teach.consensus import CodedRow
-from handful.teach.earlier import projects_beside
+from handful.teach.earlier import projects_beside, sheet_of
 from handful.teach.input_file import CHOICES
 from handful.teach.items import Item
-from handful.teach.project import SUFFIX
 from handful.teach.proposing import Proposals
 from handful.teach.session import Session
 
@@ -24,6 +23,7 @@ Json = dict[str, Any]
 
 PREVIEW_ROWS, PREVIEW_CHARACTERS = 3, 200
 SHOWN_CHARACTERS = 20_000  # of a row
+NEAREST_CHARACTERS = 500
 
 _FLAG = re.compile(r"(?:\b([Pp]ass) )?--(sheet|header-row|delimiter|encoding)\b( with)?")
 
@@ -51,7 +51,7 @@ def state(session: Session, tab: Tab) -> Json:
             "columns": setup.columns,
             "classes": _classes(session, hidden),
             "proposals": (proposals := session.proposals) and _proposals(proposals),
-            "earlier": (old := setup.earlier) and old | {"folder": _sheet_of(old["folder"])},
+            "earlier": (old := setup.earlier) and old | {"folder": sheet_of(Path(old["folder"]))},
             "several": setup.scheme.several,
             "ordered": setup.scheme.ordered,
             "accurate": setup.accurate,
@@ -80,9 +80,13 @@ def state(session: Session, tab: Tab) -> Json:
             "question": _question(session, tab) if setup.is_ready else None,
             "history": _history(session, tab),
             "labelling": setup.labelling,
+            "agreement": setup.agreement,
+            "has_offers": worker.offers is not None,
             "unfinished": labelling.is_unfinished(project.folder),
             "labelled": session.output
-            and {**(setup.labelled or {}), "is_current": worker.output_is_current()},
+            and {name: (setup.labelled or {}).get(name) for name in ("counts", "own", "student")}
+            | {"is_current": worker.output_is_current()},
+            "can_report": bool(index) and session.snapshot().can_report,
         }
 
 
@@ -91,16 +95,16 @@ def about(session: Session) -> Json:
     table, index, consensus = session.file.table, session.worker.index, session.project.consensus
     keys = {key for key, x in consensus.rows.items() if x.votes and x.log[-1].purpose != "example"}
     here = index.copies(keys) | index.copies(keys, left_out=True) if index else keys
-    learning = session.worker.learning
+    learning, earlier = session.worker.learning, session.earlier()
     return {
         "folder": well_formed(str(session.project.folder)),
         "preview": table and _preview(table),
-        "projects": [*map(_sheet_of, projects_beside(session.file.path, session.project.folder))],
+        "projects": [*map(sheet_of, projects_beside(session.file.path, session.project.folder))],
         "may_lack_header": session.file.may_lack_header,
         "one_column": len(session.file.fields) == 1,
         "models": [choice._asdict() for choice in session.models()],
         "readers": learning and learning.learner.readers,
-        "unread": _unread(session),
+        "not_compared": earlier and reporting.why_not_compared(session.snapshot(), earlier),
         "elsewhere": len(keys) - len(here),  # labels whose text the sheet does not have
     }
 
@@ -113,6 +117,11 @@ def results(session: Session) -> Json | None:
         "shares": session.shares().to_dict(),
         "trend": asdict(trend) | {"settled": trend.settled},
     }
+
+
+def offers(session: Session) -> list[Json]:
+    found = session.offers() or ()
+    return [{"agreement": x.fast and x.fast.agreement, "seconds": x.seconds} for x in found]
 
 
 def team(session: Session) -> Json:
@@ -138,18 +147,18 @@ def listed(rows: Sequence[Found], coder: str, hidden: Set[str]) -> list[Json]:
                 "is_example": label.log[-1].purpose == "example",
                 "is_set_aside": bool(label.set_aside),
             },
-            "suggestion": suggestion and suggestion._asdict(),
+            "suggestion": suggestion and _suggestion(suggestion, hidden),
             "doubt": doubt,
         }
 
     return [line(*row) for row in rows]
 
 
-def _unread(session: Session) -> float | None:
-    """The share of the sheet that today's model has yet to read, once that has loaded."""
-    if (pool := session.worker.pool) is None or (fit := session.worker.fit) is None:
-        return None
-    return 1 - sum(item.key in fit.probabilities for item in pool.items) / pool.index.distinct
+def _suggestion(suggested: Suggested, hidden: Set[str]) -> Json:
+    row, nearest = suggested.nearest, None
+    if row and row.key not in hidden:
+        nearest = {"text": " ".join(row.texts)[:NEAREST_CHARACTERS], "names": row.names}
+    return suggested._asdict() | {"nearest": nearest}
 
 
 def _question(session: Session, tab: Tab) -> Json | None:
@@ -165,7 +174,8 @@ def _question(session: Session, tab: Tab) -> Json | None:
     if is_blind or fit is None or (p := fit.probabilities.get(item.key)) is None:
         return found  # a word from the model would sway one who labels blind
     probabilities = dict(zip(fit.classes, p.tolist(), strict=True))
-    return found | {"probabilities": probabilities, "likely": fit.suggestions(p)[0].classes}
+    likely = [fit.codebook[name].id for name in fit.classifier.labels_.chosen(p)]
+    return found | {"probabilities": probabilities, "likely": likely}
 
 
 def _before_the_split(row: CodedRow, session: Session, tab: Tab) -> Json:
@@ -182,10 +192,6 @@ def _proposals(proposals: Proposals) -> Json:
         "found": found and [proposal._asdict() for proposal in found],
         "problem": problem and _for_the_page(problem),
     }
-
-
-def _sheet_of(folder: str | Path) -> str:
-    return well_formed(Path(folder).name.removesuffix(SUFFIX))
 
 
 def _history(session: Session, tab: Tab) -> Json:

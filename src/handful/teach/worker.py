@@ -9,7 +9,7 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from handful.core.errors import HandfulError
 from handful.core.hashing import digest
@@ -25,9 +25,14 @@ from handful.teach.learner import Fit, Learner, Models, Settings
 from handful.teach.learning import SAMPLES, Learning, Pool
 from handful.teach.project import Project, Setup
 
+if TYPE_CHECKING:
+    from handful.jobs.fast_offers import Offer
+
+JOB_STAGES = {"Sample": "sampling", "Check": "checking", "Labelling": "labelling"}
+
 
 class Activity(NamedTuple):
-    stage: str  # opening, proposing, estimating, loading, reading, preparing, labelling or writing
+    stage: str  # static/main.js has the words for each
     done: int = 0
     total: int = 0
     seconds_left: float | None = None
@@ -62,6 +67,7 @@ class Worker:
         self.notes: list[str] = []
         self.wants_costs = False
         self.costs: list[models.Choice] | None = None  # for this sheet
+        self.wants_offers = False
         self.proposals: proposing.Proposals | None = None  # set it, to have them found
         self.revision = 0  # rises whenever the figures may have changed
         self._pool: Pool | None = None
@@ -94,6 +100,12 @@ class Worker:
     def fit(self) -> Fit | None:
         learning = self.learning
         return learning.fits[-1] if learning and learning.fits else None
+
+    @property
+    def offers(self) -> "list[Offer] | None":
+        """For the last fit, once they have been wanted and worked out."""
+        found = learning.offers if (learning := self.learning) else None
+        return found[1] if found and found[0] is self.fit else None
 
     @property
     def undivided(self) -> list[CodedRow]:
@@ -153,10 +165,17 @@ class Worker:
         """Called by `label_file` between chunks."""
         if not (self._project.setup.labelling and self.learning) or self._request():
             raise Stopped
+        if self._times and done <= self._times[-1][1]:  # another stage has begun
+            self._times.clear()
         self._times.append((time.monotonic(), done))
         (began, first), (now, _) = self._times[0], self._times[-1]
         left = (now - began) / (done - first) * (total - done) if len(self._times) > 2 else None
-        self.activity = Activity("labelling" if done < total else "writing", done, total, left)
+        stage = (
+            "writing"
+            if stage == "Labelling" and done == total
+            else JOB_STAGES.get(stage, "labelling")
+        )
+        self.activity = Activity(stage, done, total, left)
         self._keep_up()
 
     def warn(self, message: str) -> None:
@@ -252,6 +271,7 @@ class Worker:
         return (
             learning.learn(consensus, self.shown)
             or (setup.labelling and learning.is_complete and self._label(learning, pool.index))
+            or (learning.is_complete and self._offer(learning))
             or learning.measure()
             or learning.read_ahead(consensus)
         )
@@ -278,6 +298,13 @@ class Worker:
             self._models[1].store.close()
         self._models = None
 
+    def _offer(self, learning: Learning) -> bool:
+        if is_wanted := self.wants_offers and self.offers is None:
+            self.activity = Activity("estimating", began=time.time())
+            learning.offer()
+        self.wants_offers = False
+        return is_wanted
+
     def _label(self, learning: Learning, index: RowIndex) -> bool:
         with self._project.lock:
             fit, consensus, inputs = self.fit, self._project.consensus, self._inputs()
@@ -288,13 +315,12 @@ class Worker:
             return True
         self._times.clear()
         self.activity = Activity("labelling", 0, index.distinct)
-        listener = Watcher(self.warn, self.progress)
-        tally = labelling.label_sheet(
-            self._file.path, self._project.folder, index, learning.learner, fit, consensus, listener
+        listener, agreement = Watcher(self.warn, self.progress), self._project.setup.agreement
+        learning.offers = None  # their times count rows that are about to be read
+        labelled = labelling.label_sheet(
+            self._file.path, index, learning.learner, fit, consensus, agreement, listener
         )
-        counts = {"counts": tally.labels.most_common(), "own": tally.own}
-        labelled = {"inputs": inputs, "model": fit.fingerprint, **counts}
-        self._project.change(labelling=False, labelled=labelled)
+        self._project.change(labelling=False, labelled=labelled | {"inputs": inputs})
         self.activity = learning.totals = None
         return True
 

@@ -20,12 +20,15 @@ export function checkView() {
     drawSide(page.state);
   });
 
-  function drawSide({ sample, question, step, problem, sheet, several, learned }) {
+  function drawSide({ sample, question, step, problem, sheet, several, learned, labelled }) {
     const isEarly = sample.checked < FEWEST && Boolean(question || !sheet || step !== "check");
     const found = learned == null ? null : shares; // those of an earlier model or sheet are not shown
-    redraw(side, [sample, isEarly, found, problem, sheet], () => {
+    redraw(side, [sample, isEarly, found, problem, sheet, labelled?.student], () => {
       if (isEarly) return [introduction(sample), gaps(sample)];
-      if (found && Object.values(found.shares)[0].low != null) return [figures(found, several, sheet), gaps(sample)];
+      if (found && Object.values(found.shares)[0].low != null) {
+        return [figures(found, several, sheet), gaps(sample), labelled?.student && h("p.faint", {},
+          "This is the model’s own accuracy. That of the file which its student labelled is in the ", link("finish", "report"), ".")];
+      }
       return h("section", {}, h("h2", {}, `${count(sample.checked, "row")} checked`),
         h("p", {}, `The figures come once the model ${problem ? "works again" : "has read them"}. You can go on meanwhile.`));
     });

@@ -74,6 +74,8 @@ function activity({ activity, download, problem, ready, labelling }) {
     loading: "Loading the models",
     reading: `Reading ahead, ${number(done)} of ${number(total)}`,
     preparing: "Getting ready to label the sheet",
+    sampling: labelling ? "Teaching the student" : "Stopping",
+    checking: labelling ? "Checking the student" : "Stopping",
     labelling: labelling ? `Labelling the sheet, ${percent(done / (total || 1))}` : "Stopping",
     writing: "Writing the file",
   }[stage];

@@ -78,7 +78,7 @@ export function rowsView() {
     const names = own ?? row.suggestion?.names;
     return h("tr", {},
       h("td.faint", {}, row.number == null ? "–" : number(row.number)),
-      h("td", {}, h("div.clamped", {}, texts(row))),
+      h("td", {}, h("div.clamped", {}, texts(row)), why(row)),
       h("td", {}, h("button.chip", { "data-id": `${i}`, "data-own": Boolean(own), onclick: () => correct(row, refresh) },
         isConflict ? "In conflict" : names ? labels(names) : "Add a label")),
       h("td", {}, source(row, page.state.coder)));
@@ -116,12 +116,21 @@ function correct(row, refresh) {
   const choices = picker(save);
   const box = dialog(place(row, state),
     h("div.text", { tabindex: 0, role: "region", "aria-label": "The row" }, texts(row)),
+    why(row),
     others && h("div.given", {}, votes(given), h("p.faint", {}, "Their labels stay. If yours differs, settle it under Team.")),
     choices.element,
     h("div.actions", {}, own && h("button", { onclick: (event) => choices.isMeant(event) && save(null) }, "Remove my label"), choices.saving));
   box.addEventListener("keydown", choices.onkey);
   choices.update(state, { turn: 0, names: own || (row.label?.names ?? row.suggestion?.names) });
   choices.focus();
+}
+
+/** The class that came second, and the labelled row that is most like this one. */
+function why({ label, suggestion }) {
+  const { runner_up: second, nearest } = (!Object.keys(label?.votes ?? {}).length && suggestion) || {};
+  return (second || nearest) && h("p.why.faint", {},
+    second && ["Runner-up: ", h("strong", {}, h("bdi", {}, second)), ". "],
+    nearest && ["Nearest labelled row, ", h("strong", {}, labels(nearest.names)), ": “", h("bdi", {}, nearest.text), "”"]);
 }
 
 function source({ label, suggestion, doubt, is_hidden: isHidden }, me) {
@@ -133,7 +142,7 @@ function source({ label, suggestion, doubt, is_hidden: isHidden }, me) {
   if (coders.length) return votes(label.votes);
   const before = label && (label.is_set_aside ? "Its label is set aside. " : "Skipped. ");
   if (!suggestion) return h("span.faint", {}, before || "No label yet");
-  const { confidence, is_current: isCurrent } = suggestion;
+  const { confidence, is_current: isCurrent, by_student: byStudent } = suggestion;
   return h("span.faint.sure", {}, h("span.meter", { "--value": confidence }),
-    h("span", {}, before, `${isCurrent ? "Model" : "Earlier model"}, ${percent(confidence)} sure`));
+    h("span", {}, before, `${!isCurrent ? "Earlier model" : byStudent ? "Student" : "Model"}, ${percent(confidence)} sure`));
 }
