@@ -66,11 +66,12 @@ def open_project(sheet, monkeypatch):
     """
     opened = []
 
-    def open_project(path=sheet.path, examples=(), coder="", layout=Layout(), **more):
+    def open_project(path=sheet.path, examples=(), coder="", layout=Layout(), without=(), **more):
         for session in opened:
             session.close()
         given = {"classes": list(WORDS)} | more
         given = {name: value for name, value in given.items() if value is not None}
+        given |= dict.fromkeys(without)
         opened[:] = [Session(path, examples=examples, coder=coder, layout=layout, settings=given)]
         return opened[0]
 
@@ -83,6 +84,13 @@ def open_project(sheet, monkeypatch):
 def open_session(open_project, settings):
     """With tiny models."""
     return partial(open_project, **settings)
+
+
+@pytest.fixture
+def open_quick(open_project, tiny_encoder):
+    """With a tiny encoder alone."""
+    models = {"encoder": tiny_encoder, "dtype": "float32", "without": ["model", "entailment"]}
+    return partial(open_project, **models)
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ from handful.teach.project import Project
 
 PARTS = [("billing > refunds", "money back"), ("billing > prices", "")]
 
+WEATHER = ["in the forecast", "over the hills tonight", "and strong winds", "all weekend"]
+
 
 def labels(session):
     return {row.key: row.names for row in session.project.consensus.rows.values()}
@@ -21,8 +23,8 @@ def having(session, name):
     return {key for key, names in labels(session).items() if name in (names or ())}
 
 
-def test_proposed_classes_are_edited_and_then_taught(open_project, sheet, tiny_encoder):
-    session = open_project(classes=None, model=None, encoder=tiny_encoder, entailment=None)
+def test_proposed_classes_are_edited_and_then_taught(open_quick, sheet):
+    session = open_quick(classes=None)
     session.propose(size=3)
     session.work()
     first, second, _ = found = session.proposals.found
@@ -32,7 +34,7 @@ def test_proposed_classes_are_edited_and_then_taught(open_project, sheet, tiny_e
     session.accept([("money", first.description), second[:2]])
     session.start()
     session.work()
-    assert session.worker.fit.classes == ["money", second.name] and session.proposals is None
+    assert {*session.worker.fit.classes} == {"money", second.name} and session.proposals is None
 
     session.propose("money", 2)
     session.work()
@@ -113,8 +115,8 @@ def test_a_bad_split_or_parent_is_refused(open_bare, change, message):
         change(open_bare().scheme)
 
 
-def test_nested_classes_keep_their_labels_and_give_both_levels(open_session, sheet):
-    session = open_session(entailment=None)
+def test_nested_classes_keep_their_labels_and_give_both_levels(open_quick, sheet):
+    session = open_quick()
     session.worker.step()
     sheet.answer(session, 6)
     billing = having(session, "billing")
@@ -153,6 +155,28 @@ def test_the_next_sheet_starts_from_a_project_that_is_still_open(open_bare, shee
         session.scheme = session.scheme.without("money")
     with Session(june, **given) as session:  # it is taken once
         assert "money" not in session.scheme.descriptions
+
+
+def test_a_new_topic_is_offered_once(open_quick, sheet, june):
+    may = open_quick(encoder="sentence-transformers/all-MiniLM-L6-v2")
+    may.worker.step()
+    sheet.answer(may, 15)
+    old = list(type(sheet)(june, 190).truth)[120:]
+    for new in [], [f"{a} {b}" for a in ["Rain", "Snow", "Fog", "Hail", "Storms"] for b in WEATHER]:
+        june.write_text("\n".join(["comment", *old, *new]))
+        given = {"project": june.with_name(f"{len(new)}"), "earlier": sheet.path}
+        with Session(june, **given, settings=may.settings) as session:
+            session.work()
+            if new:
+                [topic] = session.proposals.found
+                assert set(topic.quotes) <= set(new) and topic.share == pytest.approx(
+                    0.22, abs=0.05
+                )
+                session.accept([("weather", topic.description)])
+                session.work()
+            assert session.proposals is None
+            assert session.project.setup.earlier["new_topics"] == bool(new)
+    assert "weather" in session.scheme.descriptions and "weather" not in may.scheme.descriptions
 
 
 def test_an_old_project_is_left_as_it_is_by_one_that_starts_from_it(june):

@@ -18,6 +18,8 @@ from tiny import save_tiny
 from handful import HandfulError
 from handful.backends import presets
 from handful.core.statistics import Estimate
+from handful.jobs.fast_offers import Offer
+from handful.jobs.options import Fast
 from handful.teach import labelling, measuring, models, worker
 
 
@@ -112,6 +114,10 @@ def test_from_a_raw_sheet_to_the_labelled_one_by_keyboard(visit, open_session, s
     page.get_by_role("button", name="Label the whole sheet").press("Enter")
     result = downloaded(page, page.get_by_role("link", name="Download the labelled sheet"))
     look(page, "finished")
+    page.get_by_label("Shares by").select_option("id")
+    report = downloaded(page, page.get_by_role("button", name="report as a workbook"))
+    assert report.suggested_filename == "comments.report.xlsx"
+    assert "xl/workbook.xml" in zipfile.ZipFile(report.path()).namelist()
     assert result.suggested_filename == "comments.labelled.csv"
     with result.path().open(newline="") as file:
         rows = list(csv.DictReader(file))
@@ -237,6 +243,72 @@ def test_classes_change_midway_and_a_second_tab_follows(visit, open_bare):
     second.get_by_role("button", name="Bring back delivery").click()
     expect(counts).to_have_text(["money3", "delivery1", "praise1", "none of these0"])
     assert session.scheme["money"].description == "about paying"
+
+
+def test_classes_are_proposed_split_and_nested_by_keyboard(visit, open_quick, sheet):
+    page = visit(session := open_quick(classes=None))
+    page.get_by_role("button", name="Find the classes").press("Enter")
+    page.get_by_label("How many").select_option("3")
+    names = page.get_by_role("textbox", name="Name for")
+    expect(names).to_have_count(3)
+    look(page, "proposed")
+    for i, name in enumerate(["billing", "<b>delivery</b>"]):
+        names.nth(i).fill(name)
+    page.get_by_role("checkbox", name="Keep").last.press(" ")
+    page.get_by_role("button", name="Add the ticked classes").press("Enter")
+    expect(page.get_by_role("textbox", name="New class", exact=True)).to_be_focused()
+    page.get_by_role("button", name="Start teaching").press("Enter")
+    billing = press(page, "1")
+    press(page, "2")
+
+    step(page, "Set up")
+    page.get_by_role("button", name="Split billing").press("Enter")
+    expect(page.get_by_role("checkbox", name="Keep a new part")).to_have_count(0)
+    for i, name in enumerate(["refunds", "prices"]):
+        names.nth(i).fill(name)
+    look(page, "split")
+    page.get_by_role("button", name="Split the class").press("Enter")
+    expect(page.get_by_text("billing is split into billing > refunds")).to_be_visible()
+    step(page, "Teach")
+    expect(page.get_by_text("labelled billing, which has been split")).to_be_visible()
+    look(page, "which-part")
+    assert press(page, "2") == billing
+    assert [row.names for row in session.project.consensus.taught] == [
+        ["billing > prices"],
+        ["<b>delivery</b>"],
+    ]
+    step(page, "Set up")
+    page.get_by_role("button", name="Nest billing > prices").press("Enter")
+    page.keyboard.type("money\n")
+    expect(page.get_by_label("Name of money > prices")).to_be_visible()
+    step(page, "Rows")
+    expect(page.get_by_text("Runner-up").first).to_be_visible()
+    assert not page.locator("#view b").count()
+
+
+def test_the_next_sheet_starts_from_this_one_and_offers_a_student(
+    visit, open_quick, sheet, tmp_path, monkeypatch
+):
+    def offer(learning):
+        ways = [Offer(None, 120, 7200), Offer(Fast(agreement=0.95), 20, 1200)]
+        learning.offers = learning.fits[-1], ways
+
+    monkeypatch.setattr(worker.Learning, "offer", offer)
+    (may := open_quick()).worker.step()
+    sheet.answer(may, 6)
+    page = visit(
+        session := open_quick(shutil.copy(sheet.path, tmp_path / "june.csv"), classes=None)
+    )
+    expect(page.get_by_label("Earlier sheet")).to_have_value("comments.csv")
+    look(page, "earlier")
+    page.get_by_role("button", name="Start from it").press("Enter")
+    expect(page.get_by_text("Its classes and 6 labels teach here too")).to_be_visible()
+    step(page, "Finish")
+    page.get_by_role("radio", name="at least 95% agreement about 20 minutes").press(" ")
+    look(page, "offers")
+    page.get_by_role("button", name="Label the whole sheet").press("Enter")
+    expect(page.get_by_text("Your sheet is labelled")).to_be_visible()
+    assert session.project.setup.agreement == 0.95
 
 
 def test_several_labels_among_77_classes(visit, open_session):

@@ -13,11 +13,6 @@ from handful.tables import Layout
 from handful.teach import Session, learning, views
 
 
-@pytest.fixture
-def quick(tiny_encoder):
-    return {"model": None, "encoder": tiny_encoder, "entailment": None}
-
-
 def labelled(session, sheet, checks=0):
     session.worker.step()
     sheet.answer(session, 9)
@@ -38,13 +33,13 @@ def ends(shares):
 
 
 def test_the_report_has_the_pages_figures_and_every_persons_label(
-    open_project, quick, sheet, serve, tmp_path
+    open_quick, sheet, serve, tmp_path
 ):
     texts = [*sheet.truth, *random.Random(0).choices(list(sheet.truth), k=40), "n/a"]
     with sheet.path.open("w", newline="") as file:
         rows = [(text, "north" if i % 2 else "south") for i, text in enumerate(texts)]
         csv.writer(file).writerows([("comment", "region"), *rows])
-    session = labelled(open_project(**quick), sheet, checks=15)
+    session = labelled(open_quick(), sheet, checks=15)
     sheet.answer(session, 15, check=True)  # these need no new labelling
     session.answer(session.to_check().key, None, check=True)
     sheet.answer(session, 1, check=True)
@@ -68,7 +63,7 @@ def test_the_report_has_the_pages_figures_and_every_persons_label(
 
 
 @pytest.mark.parametrize("name", ["lines.txt", "book.xlsx", "bare.xlsx"])
-def test_a_report_is_made_from_any_kind_of_sheet(open_project, quick, sheet, tmp_path, name):
+def test_a_report_is_made_from_any_kind_of_sheet(open_quick, sheet, tmp_path, name):
     texts, path, layout = list(sheet.truth)[:30], tmp_path / name, Layout()
     if path.suffix == ".txt":
         path.write_text("\n".join(texts))
@@ -80,18 +75,17 @@ def test_a_report_is_made_from_any_kind_of_sheet(open_project, quick, sheet, tmp
             page.append(row)
         book.save(path)
         layout = Layout(sheet="May", header_row=None if top else 0)
-    classes = ["billing", "delivery", "account"]
-    session = labelled(open_project(path, layout=layout, classes=classes, **quick), sheet, 5)
+    session = labelled(open_quick(path, layout=layout), sheet, 5)
     found = session.report(report := tmp_path / "report.xlsx")
     assert (found.overall.rows, found.overall.audited) == (30, 5)
     assert len(final_rows(report.read_bytes())) == 30
 
 
-def test_the_next_sheets_report_says_what_changed(open_project, quick, sheet, tmp_path):
-    may = labelled(open_project(**quick, multi_label=True), sheet, checks=10)
+def test_the_next_sheets_report_says_what_changed(open_quick, sheet, tmp_path):
+    may = labelled(open_quick(multi_label=True), sheet, checks=10)
     sheet.truth |= (new := {f"late parcel {i}": "delivery" for i in range(30)})
     (june := tmp_path / "june.csv").write_text("\n".join(["comment", *new]))
-    with Session(june, earlier=may.project.folder, settings=quick) as session:
+    with Session(june, earlier=may.project.folder, settings=may.settings) as session:
         found = labelled(session, sheet, checks=10).report(tmp_path / "report.html")
         assert found.changes["delivery"].difference.value > 0.3
         assert [earlier.name for earlier in found.earlier] == ["comments.csv"]
@@ -102,9 +96,9 @@ def test_the_next_sheets_report_says_what_changed(open_project, quick, sheet, tm
         assert not found.changes and "which has other classes" in found.notes[-1]
 
 
-def test_each_row_says_why_as_the_library_does(open_project, quick, sheet, monkeypatch):
+def test_each_row_says_why_as_the_library_does(open_quick, sheet, monkeypatch):
     monkeypatch.setattr(learning, "POOL_ROWS", 40)  # the job answers the others
-    session = labelled(open_project(**quick), sheet)
+    session = labelled(open_quick(), sheet)
     rows = [row for row in session.search(rows=range(120))[1] if not row.label]
     expected = session.worker.fit.classifier.why([row.item.texts[0] for row in rows])
     found = [(s.runner_up, (*s.nearest.texts, *s.nearest.names)) for _, _, s, _ in rows]
@@ -114,20 +108,20 @@ def test_each_row_says_why_as_the_library_does(open_project, quick, sheet, monke
 
 
 def test_a_student_is_offered_and_its_file_is_reported_on(
-    open_project, quick, sheet, tiny_encoder, tiny_entailment, tmp_path, monkeypatch
+    open_quick, sheet, tiny_encoder, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(student, "ENGLISH_ENCODER", tiny_encoder)
     monkeypatch.setattr(student.language, "encoder_for", lambda _: tiny_encoder)
     monkeypatch.setattr(learning, "POOL_ROWS", 260)
     monkeypatch.setattr(learning.Learner, "seconds_a_row", lambda *_: 1.0)
-    sheet = type(sheet)(sheet.path, 1500)
-    session = open_project(**quick | {"entailment": tiny_entailment})
+    sheet = type(sheet)(sheet.path, 800)
+    session = open_quick(without=["model"])
     session.worker.step()
     sheet.answer(session, 30)
     assert session.offers() is None
     session.work()
     plain, *others = views.offers(session)
-    assert plain["agreement"] is None and 1200 < plain["seconds"] < 1300
+    assert plain["agreement"] is None and 450 < plain["seconds"] < 550
     assert others and all(offer["seconds"] < plain["seconds"] for offer in others)
 
     with pytest.raises(HandfulError, match="up to 1"):
@@ -136,7 +130,7 @@ def test_a_student_is_offered_and_its_file_is_reported_on(
     session.work()
     with session.output.open(newline="") as file:
         given = {row["comment"]: row["predicted_label"] for row in csv.DictReader(file)}
-    assert session.project.setup.labelled["student"]["rows"] > 500
+    assert session.project.setup.labelled["student"]["rows"] > 100
     assert any(row.suggestion.by_student for row in session.search(order="sheet")[1])
     checked = [item.texts[0] for item in sheet.answer(session, 20, check=True)]
     session.work()

@@ -207,12 +207,13 @@ def propose(session: This, tab: ThisTab, wanted: Wanted) -> Response:
 
 class Accepted(BaseModel):
     split: str | None = None
+    nest: bool = False
     classes: list[tuple[str, str]]
 
 
 @api.post("/proposals/accept")
 def accept(session: This, tab: ThisTab, accepted: Accepted) -> Response:
-    session.accept(accepted.classes, accepted.split)
+    session.accept(accepted.classes, accepted.split, accepted.nest)
     return state(session, tab)
 
 

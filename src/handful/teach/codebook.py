@@ -153,9 +153,14 @@ class Codebook:
             raise HandfulError("Choose another class to merge it into.")
         return self._with(replace(self[name], removed=True, merged_into=self[into].id))
 
-    def split(self, name: str, parts: Iterable[tuple[str, str]]) -> Self:
-        """Put new classes, each with its description, in its place. Its labels are set aside."""
-        old, first = self[name], len(self.entries)
+    def split(self, name: str, parts: Iterable[tuple[str, str]], nest: bool = False) -> Self:
+        """Put new classes, each with its description, in its place. Its labels are set aside.
+
+        With `nest`, a part that names no parent goes under the class, or under the class's parent.
+        """
+        old, first, parent = self[name], len(self.entries), split_name(name)[0]
+        if nest:
+            parts = [(n if split_name(n)[1] else join_name(parent, n), about) for n, about in parts]
         new = [Class(first + i, *_tidied(*part)) for i, part in enumerate(parts)]
         if old.other:
             raise HandfulError(f"{name!r} has no parts. Add classes beside it.")

@@ -71,6 +71,11 @@ class StoredRows:
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    @staticmethod
+    def left_in(folder: Path) -> "StoredRows | None":
+        """Those of a project that need not be open."""
+        return next(map(StoredRows, folder.glob("rows-*.sqlite")), None)
+
     def find(self, key: str) -> Item | None:
         return next(iter(self._items("WHERE key = ? ORDER BY place LIMIT 1", key)), None)
 

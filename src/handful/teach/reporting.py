@@ -106,11 +106,11 @@ def shares_for_report(
 
 
 def why_not_compared(project: Snapshot, earlier: Snapshot) -> str | None:
+    if not earlier.can_report:
+        return f"It is not compared with {earlier.name}, which has no labelled sheet up to date."
     now, before = project.setup.scheme, earlier.setup.scheme
     if (now.descriptions.keys(), now.several) != (before.descriptions.keys(), before.several):
         return f"It is not compared with {earlier.name}, which has other classes."
-    if not earlier.can_report:
-        return f"It is not compared with {earlier.name}, which has no labelled sheet up to date."
     return None
 
 

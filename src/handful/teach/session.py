@@ -1,6 +1,7 @@
 """What a person can do while teaching. The page and programs go through this alike."""
 
 from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -127,12 +128,14 @@ class Session:
     def proposals(self) -> Proposals | None:
         return self.worker.proposals
 
-    def accept(self, classes: Sequence[tuple[str, str]], split: str | None = None) -> None:
-        """Add these names with their descriptions, or split a class into them."""
+    def accept(
+        self, classes: Sequence[tuple[str, str]], split: str | None = None, nest: bool = False
+    ) -> None:
+        """Add these names with their descriptions, or pass them to `Codebook.split`."""
         if not classes:
             raise HandfulError("Name or tick at least one class.")
         with self.project.lock:
-            scheme = self.scheme.split(split, classes) if split else self.scheme
+            scheme = self.scheme.split(split, classes, nest) if split else self.scheme
             for name, description in () if split else classes:
                 scheme = scheme.added(name, description)
             self.scheme = scheme
@@ -140,8 +143,7 @@ class Session:
 
     def dismiss(self) -> None:
         """Drop the proposals, or stop looking for them."""
-        with self.project.lock:
-            self.worker.proposals = None
+        self.worker.dismiss()
 
     def models(self) -> list[models.Choice]:
         """The quick model and the accurate one, or else the one in `settings`, with their cost.
@@ -302,9 +304,11 @@ class Session:
             return reporting.Snapshot(name, project.folder, project.setup, project.consensus)
 
     def earlier(self) -> reporting.Snapshot | None:
-        """The project that this one started from, as it is now."""
-        about = self.project.setup.earlier
-        return snapshot_of(Path(about["folder"])) if about else None
+        """The project that this one started from, as it is now, if it can still be read."""
+        if about := self.project.setup.earlier:
+            with suppress(HandfulError, OSError):
+                return snapshot_of(Path(about["folder"]))
+        return None
 
     def report(
         self, path: PathLike, by: Sequence[str] = (), precision: float | None = None

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from handful.core.levels import split_name
 from handful.tables import Table
 from handful.tables.cells import as_text, well_formed
 from handful.teach import labelling, models, reporting
@@ -189,6 +190,7 @@ def _before_the_split(row: CodedRow, session: Session, tab: Tab) -> Json:
 def _proposals(proposals: Proposals) -> Json:
     found, problem = proposals.found, proposals.problem
     return proposals._asdict() | {
+        "since": proposals.since and sheet_of(proposals.since),
         "found": found and [proposal._asdict() for proposal in found],
         "problem": problem and _for_the_page(problem),
     }
@@ -232,7 +234,10 @@ def _classes(session: Session, hidden: Set[str]) -> Json:
     names: dict[int | None, str] = {c.id: c.name for c in scheme.entries}
     return {
         "used": [
-            asdict(c) | {"count": taught[c.name], "labels": labels[c.name]} for c in scheme.classes
+            asdict(c)
+            | {"count": taught[c.name], "labels": labels[c.name]}
+            | dict(zip(("parent", "child"), split_name(c.name), strict=True))
+            for c in scheme.classes
         ],
         "removed": [
             {"name": c.name, "merged_into": names.get(c.merged_into), "set_aside": aside[c.id]}

@@ -9,6 +9,7 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from handful.core.errors import HandfulError
@@ -178,6 +179,15 @@ class Worker:
         self.activity = Activity(stage, done, total, left)
         self._keep_up()
 
+    def dismiss(self) -> None:
+        """Drop the proposals, or stop looking for them."""
+        with self._project.lock:
+            if (asked := self.proposals) and asked.since:
+                count = None if asked.found is None else len(asked.found)
+                earlier = self._project.setup.earlier or {}
+                self._project.change(earlier=earlier | {"new_topics": count})
+            self.proposals = None
+
     def warn(self, message: str) -> None:
         self.notes = list(dict.fromkeys([*self.notes, message]))
 
@@ -226,9 +236,17 @@ class Worker:
             self.revision += 1
 
     def _request(self) -> proposing.Proposals | None:
-        """The parts of a class wait until the model has found some of its rows."""
-        asked, learning = self.proposals, self.learning
-        is_early = self._project.setup.is_ready and not (learning and learning.is_complete)
+        """The parts of a class wait until the model has found some of its rows.
+
+        So do new topics, which are looked for unasked until a person has seen the outcome.
+        """
+        setup, learning = self._project.setup, self.learning
+        is_complete = bool(learning and learning.is_complete)
+        with self._project.lock:
+            earlier = self._project.setup.earlier
+            if is_complete and earlier and "new_topics" not in earlier and not self.proposals:
+                self.proposals = proposing.Proposals(0, since=Path(earlier["folder"]))
+            asked, is_early = self.proposals, setup.is_ready and not is_complete
         return asked if asked and asked.is_waiting and not (asked.split and is_early) else None
 
     def _propose(self) -> bool:
@@ -250,7 +268,10 @@ class Worker:
         except HandfulError as error:  # teaching can go on
             outcome = asked._replace(problem=str(error))
         with self._project.lock:
-            self.proposals = outcome if self.proposals is asked else self.proposals
+            if self.proposals is asked:
+                self.proposals = outcome
+                if asked.since and outcome.found == []:
+                    self.dismiss()
         return True
 
     def _estimate(self) -> bool:

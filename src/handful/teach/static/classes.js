@@ -3,7 +3,7 @@
 import { dialog, h, link, listed, options, redraw } from "./dom.js";
 import { proposalPanel } from "./proposals.js";
 import { act, page } from "./server.js";
-import { childOf, count, parentOf } from "./words.js";
+import { count } from "./words.js";
 
 const OTHER = "none of these";
 
@@ -46,6 +46,7 @@ export function classEditor() {
 
   return {
     flush,
+    acceptProposals: proposals.flush,
     element: h("section.card", {},
       h("div.spread", {}, h("h2", {}, "What are the classes?"), h("p.faint", {}, "You can paste a list, and change them at any time.")),
       list, h("form.class", { onsubmit: add }, name, description, h("button", {}, "Add")), help, proposals.element, kinds, removed),
@@ -115,16 +116,16 @@ function classLine(afterwards, propose) {
   }
 
   function nest() {
-    const parents = new Set(page.state.classes.used.filter((c) => childOf(c.name)).map((c) => parentOf(c.name)));
+    const parents = new Set(page.state.classes.used.filter((c) => c.child).map((c) => c.parent));
     const parent = h("input", {
-      "aria-label": "Parent", list: "parents", dir: "auto", value: childOf(current.name) && parentOf(current.name), placeholder: "A parent, old or new",
+      "aria-label": "Parent", list: "parents", dir: "auto", value: current.child && current.parent, placeholder: "A parent, old or new",
     });
     function save(event) {
       event.preventDefault();
       box.close();
       act("classes/nest", () => ({ name: current.name, to: parent.value }));
     }
-    const box = dialog(["Nest ", h("bdi", {}, childOf(current.name) ?? current.name), " under"],
+    const box = dialog(["Nest ", h("bdi", {}, current.child ?? current.name), " under"],
       h("form.actions", { onsubmit: save }, parent, h("button.primary", {}, "Nest")),
       h("datalist", { id: "parents" }, options([...parents].map((text) => [text, text]))),
       h("p.faint", {}, "It keeps its labels. The labelled sheet and the report then give both levels. Leave the box empty for no parent."));

@@ -25,11 +25,13 @@ export function finishView() {
 
   function draw(state) {
     const { labelling, labelled, problem, sample, labels, learned, notes, conflicts, undivided } = state;
-    const cause = [labelling && [state.activity, problem], labelled, state.unfinished, state.table, state.sheet, sample.checked, notes, conflicts, undivided];
+    const topics = state.proposals?.since && state.proposals.found?.length;
+    const cause = [topics, labelling && [state.activity, problem], labelled, state.unfinished, state.table, state.sheet, sample.checked, notes, conflicts, undivided];
     redraw(summary, cause, () => [
       labelling ? running(state) : labelled ? finished(state) : waiting(state),
       state.sheet?.non_answers > 0 && h("p.faint", {}, link("setup", `${count(state.sheet.non_answers, "row says", "rows say")} nothing`),
         ". Such a row gets no label, unless a person gave it one."),
+      topics > 0 && h("p.doubt", {}, "This sheet seems to have ", link("setup", count(topics, "new topic")), ". Until you add a class, such rows get an old one."),
       undivided > 0 && h("p.doubt", {}, "First ", link("teach", `label ${count(undivided, "row")} of a split class`), " again."),
       conflicts > 0 && h("p.doubt", {}, link("team", `${count(conflicts, "conflict is", "conflicts are")} not settled`),
         ". Such a row gets the model’s label, and is not among your labels."),

@@ -27,7 +27,7 @@ export function setupView() {
     redraw(model, [about.models, about.readers, state.has_costs, state.columns, state.accurate, page.refusal], () =>
       [models(about, state), readers(about)]);
     redraw(past, [about.projects, state.earlier, state.classes.used.length > 0], () => earlier(about, state));
-    redraw(start, [state.ready, state.classes_changed], () => starting(about, state, classes.flush));
+    redraw(start, [state.ready, state.classes_changed], () => starting(about, state, classes));
   }
 
   return {
@@ -82,7 +82,8 @@ function earlier({ projects }, { earlier: from, classes }) {
   if (from) {
     return [h("h2.breaks", {}, "Started from ", h("bdi", {}, from.folder)),
       h("p.faint", {}, `Its classes and ${count(from.labels, "label")} teach here too.`,
-        from.left > 0 && ` ${count(from.left, "more is", "more are")} only in that project: in conflict, set aside, or past the limit.`)];
+        from.left > 0 && ` ${count(from.left, "more is", "more are")} only in that project: in conflict, set aside, or past the limit.`,
+        from.new_topics === 0 && " No new topic was found.")];
   }
   if (classes.used.length || !projects.length) return null;
   const choice = h("select", { "aria-label": "Earlier sheet" }, options(projects.map((name) => [name, name])));
@@ -116,9 +117,9 @@ const ROLES = { encoder: "Sentence encoder", entailment: "Entailment model" };
 const readers = ({ readers: loaded }) => loaded && h("ul.faint.breaks", {},
   Object.entries(loaded).map(([role, name]) => h("li", {}, `${ROLES[role] ?? role}: ${name}`)));
 
-function starting({ folder }, state, flush) {
+function starting({ folder }, state, classes) {
   async function go() {
-    if ((await flush()) && (page.state.ready || (await act("start")))) location.hash = "teach";
+    if ((await classes.acceptProposals()) && (await classes.flush()) && (page.state.ready || (await act("start")))) location.hash = "teach";
   }
   return [
     h("button.primary", { "data-id": "start", onclick: go }, state.ready ? "Back to teaching" : "Start teaching"),

@@ -21,11 +21,13 @@ export function teachView() {
 
   function drawSide(state) {
     const { taught, doubts, conflicts, undivided, set_aside: setAside, classes, notes, sample: { checked } } = state;
+    const topics = state.proposals?.since && state.proposals.found?.length;
     if (state.learned == null) trend = null; // it was of an earlier model
-    redraw(side, [taught, doubts, conflicts, undivided, setAside, classes.used, notes, checked, trend], () => [
+    redraw(side, [taught, topics, doubts, conflicts, undivided, setAside, classes.used, notes, checked, trend], () => [
       h("section", {},
         h("p.big", {}, number(taught), h("span", {}, taught === 1 ? " label" : " labels")),
         advice(state, trend),
+        topics > 0 && h("p", {}, link("setup", `This sheet seems to have ${count(topics, "new topic")}`)),
         doubts > 0 && h("p", {}, link("rows?among=doubted", `The model doubts ${number(doubts)} of them`)),
         conflicts > 0 && h("p", {}, link("team", `${count(conflicts, "conflict")} to settle`)),
         undivided > 0 && h("p.doubt", {}, `${count(undivided, "row")} of a split class to label again`),

@@ -17,13 +17,6 @@ export function duration(seconds) {
 
 export const gigabytes = (bytes) => `${(bytes / 1e9).toFixed(1)}\u00a0GB`;
 
-/** The two levels of a name such as "cards > lost card". One with no child is its own parent. */
-const levels = (name) => name.match(/^([^<>›]*[^\s<>›=-])\s*[>›]\s*([^\s>=\d].*)$/);
-
-export const parentOf = (name) => levels(name)?.[1] ?? name;
-
-export const childOf = (name) => levels(name)?.[2];
-
 export const place = (row, state) =>
   row.number == null ? "From your examples" : `${capital(state.table.unit)} ${number(row.number)}`;
 
