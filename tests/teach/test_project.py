@@ -104,6 +104,27 @@ def test_format_2_stays_readable(tmp_path):
         )
 
 
+def test_format_2_becomes_format_3_with_its_first_change(tmp_path):
+    with closing(Project(shutil.copytree(FIXTURES / "teach-v2", tmp_path / "project"))) as project:
+        before = labels(project)
+        project.change(agreement=0.9)
+    with closing(Project(tmp_path / "project")) as project:
+        assert project._db.execute("PRAGMA user_version").fetchone() == (3,)
+        assert labels(project) == before and project.setup.agreement == 0.9
+
+
+def test_format_3_stays_readable(tmp_path):
+    with closing(Project(shutil.copytree(FIXTURES / "teach-v3", tmp_path / "project"))) as project:
+        assert labels(project) == [
+            ("late parcel", ["delivery"], False),  # from the earlier project
+            ("paid twice", ["billing > refunds"], False),  # labelled again after a split
+        ]
+        assert [row.texts for row in project.consensus.undivided] == [("too dear",)]
+        assert project.setup.agreement == 0.95 and project.setup.earlier["labels"] == 1
+        project.change(scheme=project.setup.scheme.restored("billing"))
+        assert [row.names for row in project.consensus.checked] == [["billing"]]
+
+
 def test_a_newer_format_is_refused(folder):
     with closing(sqlite3.connect(folder / STORE)) as db:
         db.execute(f"PRAGMA user_version = {FORMAT + 1}")

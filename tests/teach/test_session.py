@@ -288,7 +288,7 @@ def test_any_reader_can_be_left_out(engine, tiny_encoder, tiny_entailment, sheet
         session.label_sheet()
         session.work()
         assert (session.worker.fit.classifier.engine_ is None) == (absent == "model")
-        assert views.about(session)["readers"].keys() == models.keys() - {"model", absent}
+        assert views.about(session)["readers"].keys() == models.keys() - {absent}
         assert session.worker.output_is_current()
 
 

@@ -107,9 +107,9 @@ class Learner:
         self.setup, self._fields, self._models = setup, fields, models
         self._features: dict[str, Features] = {}  # of one row each, by key
         self._readers = self._new(models.warn).readers(models.rows)
-        self.readers = self._readers.fitted.readers  # the names of all but the language model
-        others = dict.fromkeys(READERS) | self.readers
-        models.settings |= {"model": self._readers.backend, **others}
+        engine, others = self._readers.backend, self._readers.fitted.readers
+        self.readers = ({"model": engine.name} if engine else {}) | dict(others)  # their names
+        models.settings |= {"model": engine, **dict.fromkeys(READERS), **others}
         if self._readers.dtype == QUICKEST:  # a loaded model would otherwise impose its own
             models.settings["dtype"] = QUICKEST
 

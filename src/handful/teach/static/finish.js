@@ -26,7 +26,7 @@ export function finishView() {
   function draw(state) {
     const { labelling, labelled, problem, sample, labels, learned, notes, conflicts, undivided } = state;
     const topics = state.proposals?.since && state.proposals.found?.length;
-    const cause = [topics, labelling && [state.activity, problem], labelled, state.unfinished, state.table, state.sheet, sample.checked, notes, conflicts, undivided];
+    const cause = [topics, state.can_report, labelling && [state.activity, problem], labelled, state.unfinished, state.table, state.sheet, sample.checked, notes, conflicts, undivided];
     redraw(summary, cause, () => [
       labelling ? running(state) : labelled ? finished(state) : waiting(state),
       state.sheet?.non_answers > 0 && h("p.faint", {}, link("setup", `${count(state.sheet.non_answers, "row says", "rows say")} nothing`),
@@ -89,10 +89,11 @@ function running({ activity, problem }) {
     h("p.faint", {}, "You can close this tab, or ", link("check", "check some rows"), " meanwhile.")];
 }
 
-function finished({ labelled: { counts, own, student, is_current: isCurrent }, notes }) {
+function finished({ labelled: { counts, own, student, is_current: isCurrent }, can_report: canReport, notes }) {
   if (isCurrent === false) {
     return [h("h2.title", {}, "The labelled file is out of date"),
-      h("p", {}, "The sheet, the labels, the classes, the model or handful itself have changed since it was made.")];
+      h("p", {}, "The sheet, the labels, the classes, the model or handful itself have changed since it was made.",
+        canReport && " The report needs no update, and counts every row that you have checked.")];
   }
   if (!isCurrent) {
     return [h("h2.title", {}, "There is an earlier labelled file"),

@@ -35,7 +35,7 @@ export function reportCard() {
         redraw(select, columns, () => options([["", "No column"], ...columns.map((name) => [name, name])], select.value));
       }
       redraw(text, [isReady, checked, earlier, about?.not_compared], () => [
-        "Shares with charts, the codebook with quotes, and the method. The workbook also has every row. ",
+        "Shares with charts, the codebook with quotes, the method, and every row. ",
         !isReady ? "It comes once the sheet is labelled, and is up to date."
           : checked ? `Its intervals come from the ${count(checked, "checked row")}. `
             : ["It has only plain counts until you ", link("check", "check some rows"), ". "],

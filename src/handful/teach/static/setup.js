@@ -112,10 +112,10 @@ function models({ models }, state) {
     h("p.faint", {}, "Both run on this computer. You can switch later, and keep your labels."));
 }
 
-const ROLES = { encoder: "Sentence encoder", entailment: "Entailment model" };
+const ROLES = { model: "Language model", encoder: "Sentence encoder", entailment: "Entailment model" };
 
-const readers = ({ readers: loaded }) => loaded && h("ul.faint.breaks", {},
-  Object.entries(loaded).map(([role, name]) => h("li", {}, `${ROLES[role] ?? role}: ${name}`)));
+const readers = ({ readers: loaded, models: offered }) => loaded && h("ul.faint.breaks", {},
+  Object.entries(loaded).filter(([role]) => role !== "model" || offered.length > 1).map(([role, name]) => h("li", {}, `${ROLES[role] ?? role}: ${name}`)));
 
 function starting({ folder }, state, classes) {
   async function go() {
