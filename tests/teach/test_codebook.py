@@ -12,7 +12,8 @@ from handful.teach.project import Project
 
 PARTS = [("billing > refunds", "money back"), ("billing > prices", "")]
 
-WEATHER = ["in the forecast", "over the hills tonight", "and strong winds", "all weekend"]
+EXAMPLES = Path(__file__).parents[2] / "examples"
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def labels(session):
@@ -157,26 +158,24 @@ def test_the_next_sheet_starts_from_a_project_that_is_still_open(open_bare, shee
         assert "money" not in session.scheme.descriptions
 
 
-def test_a_new_topic_is_offered_once(open_quick, sheet, june):
-    may = open_quick(encoder="sentence-transformers/all-MiniLM-L6-v2")
+def test_a_new_topic_is_offered_once(open_quick, tmp_path):
+    header, *rows = (EXAMPLES / "may.csv").read_text().splitlines()
+    for name, part in ("may", rows[:80]), ("late May", rows[80:]):
+        (tmp_path / f"{name}.csv").write_text("\n".join([header, *part]))
+    classes = ["billing", "delivery", "returns", "account"]
+    may = open_quick(tmp_path / "may.csv", classes=classes, encoder=SMALL_ENCODER)
     may.worker.step()
-    sheet.answer(may, 15)
-    old = list(type(sheet)(june, 190).truth)[120:]
-    for new in [], [f"{a} {b}" for a in ["Rain", "Snow", "Fog", "Hail", "Storms"] for b in WEATHER]:
-        june.write_text("\n".join(["comment", *old, *new]))
-        given = {"project": june.with_name(f"{len(new)}"), "earlier": sheet.path}
-        with Session(june, **given, settings=may.settings) as session:
-            session.work()
-            if new:
-                [topic] = session.proposals.found
-                assert set(topic.quotes) <= set(new) and topic.share == pytest.approx(
-                    0.22, abs=0.05
-                )
-                session.accept([("weather", topic.description)])
-                session.work()
-            assert session.proposals is None
-            assert session.project.setup.earlier["new_topics"] == bool(new)
-    assert "weather" in session.scheme.descriptions and "weather" not in may.scheme.descriptions
+    given = {"earlier": may.project.folder, "settings": may.settings}
+    with Session(tmp_path / "late May.csv", **given) as session:
+        session.work()
+        assert session.proposals is None and session.project.setup.earlier["new_topics"] == 0
+    with Session(EXAMPLES / "june.csv", tmp_path / "june", **given) as session:
+        session.work()
+        [topic] = session.proposals.found
+        assert "points" in " ".join(topic.key_words) and 0.08 < topic.share < 0.2
+        session.accept([("loyalty", topic.description)])
+        session.work()
+        assert session.proposals is None and "loyalty" in session.worker.fit.classes
 
 
 def test_an_old_project_is_left_as_it_is_by_one_that_starts_from_it(june):

@@ -308,6 +308,7 @@ class Worker:
     def _models_for(self, setup: Setup, pool: Pool) -> Models:
         choices, fields = (setup.accurate, setup.columns), self._file.fields
         if self._models is None or self._models[0] != choices:
+            self._learning = None
             self._unload()  # frees the last model's memory first
             rows = [as_row(item.texts, fields) for item in pool.items[: SAMPLES[-1]]]
             settings = models.settings_for(setup.accurate, self._settings)

@@ -96,7 +96,7 @@ function models({ models }, state) {
     if (!state.has_costs) return state.columns.length ? "Working out its time…" : "Choose the text to see its time.";
     if (memory == null) return "Its time cannot be worked out in advance.";
     const time = seconds == null ? "" : `The whole sheet in ${duration(seconds)}. `;
-    return `${time}Needs ${gigabytes(memory)} of memory${download ? ` and a download of ${gigabytes(download)}` : ""}.`;
+    return `${time}Needs ${gigabytes(memory)} of memory${download ? `, and its language model is a download of ${gigabytes(download)}` : ""}.`;
   }
   if (models.length === 1) {
     return [h("h2", {}, "The model"), h("p.breaks", {}, models[0].name),
