@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -215,7 +215,7 @@ def _given(classes: Classes | None) -> dict[Any, str]:
     if isinstance(classes, str) or not np.iterable(classes):
         raise HandfulError("classes takes a list of names, or a dict of their descriptions.")
     check_names(names := [*map(inputs.plain, classes)])
-    texts = classes.values() if hasattr(classes, "values") else [None] * len(names)
+    texts = classes.values() if isinstance(classes, Mapping) else [None] * len(names)
     return {name: inputs.as_text(text) for name, text in zip(names, texts, strict=True)}
 
 

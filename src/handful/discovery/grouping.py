@@ -59,10 +59,12 @@ class Space:
     @cached_property
     def tree(self) -> np.ndarray:
         cosines = squareform(self.smooth @ self.smooth.T, checks=False)
-        return np.asarray(linkage(np.sqrt(np.maximum(2 - 2 * cosines, 0)), "ward"))
+        tree: np.ndarray = linkage(np.sqrt(np.maximum(2 - 2 * cosines, 0)), "ward")
+        tree[:, 2] = np.arange(len(tree))  # with equal heights, a cut would give too few groups
+        return tree
 
     def cut(self, count: int) -> np.ndarray:
-        """Each row's group, of at most `count`."""
+        """Each row's group, of `count`."""
         return renumbered(fcluster(self.tree, count, "maxclust"))
 
     def branches(self, fewest: int) -> Iterator[np.ndarray]:

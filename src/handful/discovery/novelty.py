@@ -133,6 +133,7 @@ def _candidates(vectors: np.ndarray, known: Known) -> tuple[np.ndarray, Regions]
         members = _inside(near, familiar, closeness)
         members = members[:, members.sum(axis=0) >= FEWEST_ROWS // 2]
     members = members[:, members.sum(axis=0) >= FEWEST_ROWS]
+    members = members[:, nearness(members)[1] > 0]
     return members, Regions(unit(members.T.astype(np.float32) @ vectors), nearness(members)[1])
 
 
