@@ -12,14 +12,6 @@ from typing import Any
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
 SIX_TASKS = ("sst2", "sst5", "cr", "subj", "trec", "agnews")
-# The default's constants were chosen on training rows of the first eight, and of no other task.
-TUNING_TASKS = (
-    *("trec", "sst5", "agnews", "fin_phrasebank", "twitter_complaints", "sms_spam", "hwu64"),
-    "es_tweet_sentiment",
-)
-NEW_TASKS = ("tos_clause_type", "scicite", "de_germeval18", "zh_tnews")
-TWELVE_TASKS = (*TUNING_TASKS, *NEW_TASKS)
-NINE_TASKS = tuple(task for task in TWELVE_TASKS if task not in ("sst5", "hwu64", "zh_tnews"))
 
 Labelled = tuple[list[str], list[str]]
 

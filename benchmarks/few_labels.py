@@ -1,49 +1,25 @@
-"""The default against `blend` and an encoder, with so many labels a class, or with none.
+"""The default against `blend` and an encoder, with so many labels a class.
 
 The first test rows of a task are the user's sheet. No task gets settings of its own. Results go to
 results/few_labels.jsonl, a stopped run continues, and accuracy_table.py prints the tables.
-The encoder alone gives the nearest class name, or with labels a logistic regression.
 
     python benchmarks/few_labels.py
-    python benchmarks/few_labels.py --labels 2 16 --tasks sst2 sst5 cr subj trec agnews
     python benchmarks/few_labels.py --labels 5 --tasks banking77 clinc150
-    python benchmarks/few_labels.py --labels 0 --rows 50 --seeds 0    # beside nli_baseline.py
-
-A cell of the table in docs/models.md, with --chat for an Instruct model:
-
-    python benchmarks/few_labels.py --rows 100 --tasks trec fin_phrasebank es_tweet_sentiment \
-        --seeds 0 --methods guided --model NAME
 """
 
 from itertools import product
 
 import numpy as np
-from common import TWELVE_TASKS, Labelled, Results, draw, read
+from common import SIX_TASKS, Results, draw, read
+from judging import Judge
 from measures import measures
-from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 from stored import Stored, arguments
-
-NAME_TEMPERATURE = 0.05  # the one that sentence encoders are trained with
-
-
-def probabilities(
-    stored: Stored, method: str, classes: list[str], examples: Labelled, rows: list[str], seed: int
-) -> np.ndarray:
-    if method != "encoder":
-        classifier = stored.classifier(seed, classes=classes, calibration=method)
-        return classifier.fit(*examples, unlabelled=rows).predict_proba(rows)
-    if examples[0]:
-        test, train = stored.embed(rows, examples[0])
-        return LogisticRegression(C=100, max_iter=1000).fit(train, examples[1]).predict_proba(test)
-    test, names = stored.embed(rows, [name.replace("_", " ") for name in classes])
-    return softmax(test @ names.T / NAME_TEMPERATURE, axis=1)
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--tasks", nargs="+", default=TWELVE_TASKS)
-    parser.add_argument("--labels", nargs="+", type=int, default=[0, 8], help="a class")
+    parser.add_argument("--tasks", nargs="+", default=SIX_TASKS)
+    parser.add_argument("--labels", nargs="+", type=int, default=[2, 16], help="a class")
     parser.add_argument("--methods", nargs="+", default=["guided", "blend", "encoder"])
     parser.add_argument("--answers", help="a folder for the default's answers, for shares.py")
     options = parser.parse_args()
@@ -60,7 +36,7 @@ def main() -> None:
         train = read(options.data, task, "train")
         classes = sorted(set(train[1]))
         examples = draw(train, min(size, 5) if task == "hwu64" else size, seed)
-        found = probabilities(stored, method, classes, examples, rows, seed)
+        found = Judge(stored, classes, rows).probabilities(method, examples, seed)
         if not is_known:
             results.add(**key, **measures(found, truth, classes))
         if keeps_answers:

@@ -84,7 +84,7 @@ class Judge:
         return classifier.predict_proba([rows[i] for i in judged]), [truth[i] for i in judged]
 
     def classifier(self, method: str, seed: int) -> Any:
-        settings, constants = PARTS[method]
+        settings, constants = PARTS.get(method, ({"calibration": method}, {}))
         self.stored.use_constants(constants)
         return self.stored.classifier(seed, classes=self.classes).set_params(**settings)
 
@@ -109,7 +109,7 @@ def main() -> None:
     for seed, size, name, method in product(options.seeds, options.labels, names, options.methods):
         key = {"task": f"{name}, skewed" if options.skewed else name, "seed": seed}
         key |= {"labels": int(size) if size.isdigit() else size, "method": options.name or method}
-        is_peer = method not in PARTS
+        is_peer = method in ("encoder", "entailment")
         if results.find(**key) or (is_peer and size == "asked"):
             continue
         classes, train, (rows, truth) = task(options.data, name)

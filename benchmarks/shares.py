@@ -11,7 +11,7 @@ table is the worst of 96 figures, of a share or of accuracy, on sheets of 400 an
 
 Width: 400 test rows of each task are a sheet. The default method's answers come from
 FOLDER/TASK.npz, which `few_labels.py --labels 8 --seeds 0 --methods guided --answers FOLDER` writes
-for the tuning tasks, scicite and tos_clause_type. "Audit alone" is Wilson's interval with the
+for the `TASKS` below. "Audit alone" is Wilson's interval with the
 finite-population correction.
 
 Groups: each audit is of a new made-up sheet of three classes, whose shares differ by group.
@@ -26,7 +26,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import TUNING_TASKS, Results, markdown
+from common import Results, markdown
 from scipy.special import expit, logit
 
 from handful.core.statistics import Z
@@ -36,6 +36,10 @@ from handful.shares.intervals import Proportions
 
 Rule = Callable[..., np.ndarray]
 
+TASKS = (
+    *("agnews", "es_tweet_sentiment", "fin_phrasebank", "hwu64", "scicite", "sms_spam", "sst5"),
+    *("tos_clause_type", "trec", "twitter_complaints"),
+)
 SHEETS = (400, 20_000)
 SHARES = (0.005, 0.02, 0.05, 0.1, 0.2, 0.5)
 SIZES = (25, 50, 100, 200)
@@ -185,7 +189,7 @@ def measure(results: Results, answers: Path, draws: int, seed: int) -> None:
         if found["covered"] < 0.95:
             found = groups(layout, mistakes, draws, seed + 1)
         results.add(table="groups", **found)
-    for task in sorted([*TUNING_TASKS, "scicite", "tos_clause_type"]):
+    for task in TASKS:
         stored = np.load(answers / f"{task}.npz")
         for found in widths(stored["probabilities"], stored["truth"], draws, seed):
             results.add(table="width", task=task, **found)
