@@ -199,7 +199,7 @@ class Stacked(Head):
 
     def describe(self) -> str:
         guess = "Until a class has two examples, confidence is a guess."
-        return "" if self.influence_.any() else guess
+        return "" if np.any(self.influence_) else guess
 
     def _values(self, features: Features) -> list[np.ndarray]:
         return [s(input_of(name, features, self.names_)) for name, s in self.signals_.items()]

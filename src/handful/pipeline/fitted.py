@@ -10,12 +10,12 @@ import numpy as np
 
 from handful.core.cleaning import clean
 from handful.core.examples import Context, Pool
-from handful.core.features import FeatureSpec
+from handful.core.features import Features, FeatureSpec
 from handful.core.labels import Labels
 from handful.core.rows import Row, text_of
 from handful.heads.base import Head
 from handful.heads.guided import Guided
-from handful.heads.nearest import SpellingIndex
+from handful.heads.nearest import SpellingIndex, nearest
 from handful.papers.axes import Axes
 from handful.papers.scoring.plain import Direct
 from handful.papers.select.fixed import Fixed
@@ -111,6 +111,14 @@ class Fitted:
         column = {word: i for i, word in enumerate(self.settings.prompt_words or words)}
         with_mean = np.column_stack([scores, scores.mean(axis=1)])
         return with_mean[:, [column.get(word, -1) for word in words]]
+
+    def nearest(self, features: Features | None, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's nearest example, or -1 if the features do not tell."""
+        similarity = self.head.similarity(features) if self.head and features else None
+        if similarity is None:
+            return np.full(len(probabilities), -1)
+        targets = self.pool.take(self.sampled).targets
+        return np.take(self.sampled, nearest(similarity, probabilities, targets))
 
     def held_out(self) -> dict[int, np.ndarray]:
         """Examples' probabilities from fits that lacked them, by index, if the method made any."""

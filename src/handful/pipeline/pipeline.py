@@ -19,7 +19,6 @@ from handful.core.landmarks import MOST_TEXTS, landmarks_of
 from handful.core.listener import QUIET, Listener
 from handful.core.rows import Row, duplicate_key
 from handful.core.tokens import Branches
-from handful.heads.nearest import nearest
 from handful.heads.picking import MAX_CANDIDATES, pick
 from handful.pipeline.explanation import Explanation, example_at, explain
 from handful.pipeline.features import Readers
@@ -121,7 +120,7 @@ class Pipeline:
         for queries, features, logits in self._logits(self.fitted.cleaned(rows), keep):
             these = slice(len(dropped), len(dropped) + len(queries))
             found.probabilities[these] = self._probabilities(logits)
-            found.nearest[these] = self._nearest(features, found.probabilities[these])
+            found.nearest[these] = self.fitted.nearest(features, found.probabilities[these])
             found.truncated[these] = [query.cut for query in queries]
             dropped += [query.prompt.dropped for query in queries]
             self.listener.progress("Labelling", len(dropped), len(rows))
@@ -156,7 +155,7 @@ class Pipeline:
         reading = Reading(self.scorer, queries, labels=True) if self.scorer else None
         probabilities = self._probabilities(logits)
         found = explain(self.fitted, probabilities, logits, features, reading)
-        [at] = self._nearest(features, probabilities).tolist()
+        [at] = self.fitted.nearest(features, probabilities).tolist()
         return replace(found, nearest_example=example_at(self.fitted, at))
 
     def _logits(
@@ -170,15 +169,6 @@ class Pipeline:
         elif self.scorer and isinstance(method, Calibration):
             for reading in self.scorer.read_rows(rows, method.needs_labels):
                 yield reading.queries, None, method.decide(reading)
-
-    def _nearest(self, features: Features | None, probabilities: np.ndarray) -> np.ndarray:
-        """Each row's nearest example, or else one -1 for them all."""
-        head, sampled = self.fitted.head, self.fitted.sampled
-        if (similarity := head.similarity(features) if head and features else None) is None:
-            return np.array([-1])
-        return np.take(
-            sampled, nearest(similarity, probabilities, self.fitted.pool.take(sampled).targets)
-        )
 
     def _probabilities(self, logits: np.ndarray) -> np.ndarray:
         probabilities = self.fitted.labels.probabilities(logits)

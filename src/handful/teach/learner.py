@@ -133,8 +133,7 @@ class Learner:
         features = Features.join([self._features[key] for key in keys])
         found, fitted = fit.classifier.decide(features), fit.classifier.saved().fitted
         fit.probabilities = fit.probabilities | dict(zip(keys, found, strict=True))
-        nearest = fitted.head.nearest(features) if fitted.head else None
-        examples = [-1] * len(keys) if nearest is None else [fitted.sampled[i] for i in nearest]
+        examples = fitted.nearest(features, found).tolist()
         return {k: Answer(p, nearest=i) for k, p, i in zip(keys, found, examples, strict=True)}
 
     def seconds_a_row(self, fit: Fit, items: Sequence[Item]) -> float:
