@@ -28,19 +28,6 @@ def load(name: str) -> tuple[Any, Any]:
     return model.eval(), AutoTokenizer.from_pretrained(name)
 
 
-def one_pass(name: str, labels: list[str]) -> Scorer:
-    """The whole prompt again for each label, as in OpenICL and the ICCD authors' code."""
-    model, tokenizer = load(name)
-
-    def score(prompt: str, label: str) -> float:
-        start = len(tokenizer.encode(prompt))
-        tokens = tokenizer(prompt + label, return_tensors="pt").input_ids
-        log_p = model(tokens, use_cache=False).logits[0, start - 1 : -1].log_softmax(dim=1)
-        return float(log_p.gather(1, tokens[0, start:, None]).sum())
-
-    return lambda prompts: [[score(prompt, label) for label in labels] for prompt in prompts]
-
-
 def cached_prefix(name: str, labels: list[str]) -> Scorer:
     """A careful hand-written loop: one cache, cropped back to what the next prompt shares."""
     import inspect
@@ -91,20 +78,6 @@ def lm_eval(name: str, labels: list[str]) -> Scorer:
         return np.reshape([log_p for log_p, _ in found], (len(prompts), -1))
 
     return score
-
-
-def skorch(name: str, labels: list[str]) -> Scorer:
-    """Its FewShotClassifier, given our prompts whole, since it words examples in its own way."""
-    from skorch.llm import FewShotClassifier
-
-    class GivenPrompts(FewShotClassifier):
-        def get_prompt(self, text: str) -> str:
-            return text
-
-    model, tokenizer = load(name)
-    fitted = GivenPrompts(model=model, tokenizer=tokenizer).fit(labels, labels)
-    order = [list(fitted.classes_).index(label) for label in labels]
-    return lambda prompts: np.log(fitted.predict_proba(prompts))[:, order]
 
 
 def llama_cpp(path: str, labels: list[str], flash_attn: bool) -> Scorer:
@@ -218,10 +191,8 @@ class Peer(NamedTuple):
 
 
 PEERS = {
-    "one-pass": Peer(one_pass),
     "cached-prefix": Peer(cached_prefix, caches=True),
     "lm-eval": Peer(lm_eval),
-    "skorch": Peer(skorch),
     "llama.cpp-f32": Peer(llama_cpp, caches=True, gguf="f32.gguf"),
     "llama.cpp-q8": Peer(llama_cpp, caches=True, gguf="q8_0.gguf"),
 }

@@ -1,13 +1,12 @@
 """handful and its peers in one run, on the same model, demonstrations and rows.
 
-Each contender gets a process of its own, and is timed after loading and one warm-up row. Those
-that run the whole prompt again for every row get only the first few rows.
+Each peer gets a process of its own, and is timed after loading and one warm-up row. One that runs
+the whole prompt again for every row gets only --peer-rows, and one with a cache twice as many.
 
     python benchmarks/speed.py --methods --peer-python PEERS/bin/python --gguf FOLDER \\
-        --peers one-pass cached-prefix lm-eval skorch llama.cpp-f32 llama.cpp-q8
-    python benchmarks/speed.py --task banking77 --select bm25 --scoring iccd --rows 4 --peer-rows 1
+        --peers cached-prefix lm-eval llama.cpp-f32 llama.cpp-q8
 
-PEERS is an environment with lm_eval[hf], skorch, scipy and llama-cpp-python. Compile the last on
+PEERS is an environment with lm_eval[hf], scipy and llama-cpp-python. Compile the last on
 the machine: a build without AVX2 is slow. FOLDER has f32.gguf and q8_0.gguf, which llama.cpp's
 convert_hf_to_gguf.py makes with `--outtype f32` and `q8_0`.
 """
@@ -23,12 +22,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from common import DATA, Results, draw, machine, read
+from common import DATA, Results, draw, machine, markdown, read
 from peers import PEERS, peak_megabytes
 
 from handful import Engine, FewShotClassifier
-from handful.backends.local import onednn
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEMPLATES = {
@@ -45,9 +42,9 @@ def main() -> None:
     parser.add_argument("--task", choices=TEMPLATES, default="sst2")
     parser.add_argument("--select", choices=["fixed", "bm25"], default="fixed")
     parser.add_argument("--scoring", choices=["direct", "iccd"], default="direct")
-    parser.add_argument("--rows", type=int, default=1024)
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=["one-pass", "cached-prefix"])
-    parser.add_argument("--peer-rows", type=int, default=8, help="8 times this with a cache")
+    parser.add_argument("--rows", type=int, default=256)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=["cached-prefix"])
+    parser.add_argument("--peer-rows", type=int, default=64)
     parser.add_argument("--peer-python", default=sys.executable, help="where they are installed")
     parser.add_argument("--gguf", type=Path, help="a folder with f32.gguf and q8_0.gguf")
     parser.add_argument("--methods", action="store_true", help="also time iccd and idaicl")
@@ -61,14 +58,20 @@ def main() -> None:
 
     classifier = fit(scoring=options.scoring)
     probabilities, ours = time_handful(classifier, rows)
-    records = [ours]
+    peak = peak_megabytes()
+    in_int8 = Engine(options.model, device="cpu", dtype="int8")
+    quicker = fit_workload(
+        in_int8, options.data, options.task, select=options.select, scoring=options.scoring
+    )
+    found, record = time_handful(quicker, rows)
+    records = [ours | {"peak_megabytes": peak}, record | compared(found, probabilities)]
     for name in options.peers:
         cached = PEERS[name].caches and options.select == "fixed"
-        some = rows[: options.peer_rows * (8 if cached else 1)]
+        some = rows[: options.peer_rows * (2 if cached else 1)]
         records.append(time_peer(name, options, classifier, some, probabilities))
     if options.methods:
         others = {"iccd": fit(scoring="iccd"), "idaicl": fit(calibration="idaicl")}
-        ours["time_over_direct"] = time_ratios(classifier, others, rows[:192])
+        records[0]["time_over_direct"] = time_ratios(classifier, others, rows[:64])
     workload = {k: getattr(options, k) for k in ("model", "task", "select", "scoring")}
     workload["machine"] = machine()  # the ratios depend on it
     results = Results("speed")
@@ -76,6 +79,9 @@ def main() -> None:
     for record in records:
         ratio = ours["rows_a_second"] / record["rows_a_second"]
         results.add(**workload, **record, handful_is_faster_by=ratio)
+    columns = "contender", "rows", "rows_a_second", "handful_is_faster_by", "same_label"
+    lines = ([str(record.get(c, "")) for c in columns] for record in results.find(**workload))
+    print(markdown(list(columns), lines))
 
 
 def fit_workload(engine: Engine, data: Path, task: str, **method: str) -> FewShotClassifier:
@@ -85,24 +91,13 @@ def fit_workload(engine: Engine, data: Path, task: str, **method: str) -> FewSho
 
 
 def time_handful(classifier: FewShotClassifier, rows: list[str]) -> tuple[np.ndarray, dict]:
-    engine, quarter = classifier.engine_, len(rows) // 4
     classifier.predict_proba(["A row to warm up on."])
-    rate = matrix_product_rate(engine)
-    tokens, start = engine.tokens_run, time.perf_counter()
-    first = classifier.predict_proba(rows[:quarter])
-    early_peak = peak_megabytes()
-    probabilities = np.concatenate([first, classifier.predict_proba(rows[quarter:])])
-    seconds = time.perf_counter() - start
-    operations = 2 * sum(w.numel() for w in layer_weights(engine)) * (engine.tokens_run - tokens)
-    rate = max(rate, matrix_product_rate(engine))
+    start = time.perf_counter()
+    probabilities = classifier.predict_proba(rows)
     return probabilities, {
-        "contender": "handful",
+        "contender": f"handful-{classifier.engine_.dtype}",
         "rows": len(rows),
-        "rows_a_second": len(rows) / seconds,
-        "peak_megabytes": peak_megabytes(),
-        "peak_megabytes_after_a_quarter": early_peak,
-        "gigaflops": rate / 1e9,
-        "share_of_limit": operations / rate / seconds,
+        "rows_a_second": len(rows) / (time.perf_counter() - start),
     }
 
 
@@ -137,34 +132,15 @@ def time_peer(
         script = Path(__file__).with_name("peers.py")
         subprocess.run([options.peer_python, script, name, path], check=True)
         found = json.loads(path.read_text())
-    theirs, ours = np.array(found.pop("probabilities")), ours[: len(rows)]
+    theirs = np.array(found.pop("probabilities"))
+    return {"contender": name, "rows": len(rows), **found, **compared(theirs, ours[: len(rows)])}
+
+
+def compared(theirs: np.ndarray, ours: np.ndarray) -> dict[str, Any]:
     return {
-        "contender": name,
-        "rows": len(rows),
-        **found,
         "same_label": float(np.mean(theirs.argmax(axis=1) == ours.argmax(axis=1))),
         "largest_difference": f"{np.abs(theirs - ours).max():.1e}",
     }
-
-
-def layer_weights(engine: Engine) -> list[torch.Tensor]:
-    model = engine.model
-    outside = {id(m.weight) for m in model.modules() if isinstance(m, torch.nn.Embedding)}
-    outside.add(id(model.get_output_embeddings().weight))
-    return [w.detach() for w in model.parameters() if w.ndim == 2 and id(w) not in outside]
-
-
-def matrix_product_rate(engine: Engine) -> float:
-    """Operations a second at best, for the model's own matrices times 1,024 tokens."""
-    weights, best = layer_weights(engine)[:70], np.inf
-    products = [torch.nn.functional.linear, *[onednn.product] * onednn.available()]
-    inputs = {width: torch.randn(1024, width) for width in {w.shape[1] for w in weights}}
-    for multiply in 3 * products:
-        start = time.perf_counter()
-        for weight in weights:
-            multiply(inputs[weight.shape[1]], weight, None)
-        best = min(best, time.perf_counter() - start)
-    return 2 * 1024 * sum(w.numel() for w in weights) / best
 
 
 if __name__ == "__main__":

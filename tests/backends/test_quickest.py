@@ -73,6 +73,22 @@ def test_an_evaluation_keeps_the_papers_methods_exact(wide, monkeypatch):
     assert seen == {(SETTINGS["calibration"], "int8"), ("none", "float32"), ("idaicl", "float32")}
 
 
+@pytest.mark.parametrize("processor", PROCESSORS)
+def test_a_saved_classifier_answers_alike_on_another_processor(
+    wide, processor, tmp_path, monkeypatch
+):
+    rows = [f"{a}, and {b}" for a in plain.TEXTS for b in plain.QUERIES]
+    classifier = fit(wide)
+    expected = classifier.predict_proba(rows)
+    classifier.save(tmp_path / "saved")
+    monkeypatch.setattr(int8, "route", lambda: PROCESSORS[processor])
+    moved = FewShotClassifier.load(tmp_path / "saved", device="cpu")
+    differences = np.abs(moved.predict_proba(rows) - expected).max(axis=1)
+    assert moved.fingerprint() == classifier.fingerprint()
+    assert differences.mean() < 0.02
+    assert differences.max() < 0.15
+
+
 @pytest.mark.parametrize("dtype", [None, "int8"])
 @pytest.mark.parametrize("processor", PROCESSORS)
 def test_a_job_goes_on_with_another_processor(wide, processor, dtype, tmp_path, monkeypatch):
