@@ -3,8 +3,8 @@
 Each peer gets a process of its own, and is timed after loading and one warm-up row. One that runs
 the whole prompt again for every row gets only --peer-rows, and one with a cache twice as many.
 
-    python benchmarks/speed.py --methods --peer-python PEERS/bin/python --gguf FOLDER \\
-        --peers cached-prefix lm-eval llama.cpp-f32 llama.cpp-q8
+    python benchmarks/speed.py --peer-python PEERS/bin/python --gguf FOLDER \\
+        --peers llama.cpp-f32 llama.cpp-q8 lm-eval
 
 PEERS is an environment with lm_eval[hf], scipy and llama-cpp-python. Compile the last on
 the machine: a build without AVX2 is slow. FOLDER has f32.gguf and q8_0.gguf, which llama.cpp's
@@ -28,6 +28,7 @@ from peers import PEERS, peak_megabytes
 from handful import Engine, FewShotClassifier
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+WARM_UP = "A row to warm up on."
 TEMPLATES = {
     "sst2": "Review: {text}\nSentiment: {label}",
     "agnews": "Article: {text}\nTopic: {label}",
@@ -58,27 +59,28 @@ def main() -> None:
 
     classifier = fit(scoring=options.scoring)
     probabilities, ours = time_handful(classifier, rows)
-    peak = peak_megabytes()
-    in_int8 = Engine(options.model, device="cpu", dtype="int8")
-    quicker = fit_workload(
-        in_int8, options.data, options.task, select=options.select, scoring=options.scoring
-    )
-    found, record = time_handful(quicker, rows)
-    records = [ours | {"peak_megabytes": peak}, record | compared(found, probabilities)]
-    for name in options.peers:
-        cached = PEERS[name].caches and options.select == "fixed"
-        some = rows[: options.peer_rows * (2 if cached else 1)]
-        records.append(time_peer(name, options, classifier, some, probabilities))
+    ours["peak_megabytes"] = peak_megabytes()
     if options.methods:
         others = {"iccd": fit(scoring="iccd"), "idaicl": fit(calibration="idaicl")}
-        records[0]["time_over_direct"] = time_ratios(classifier, others, rows[:64])
+        ours["time_over_direct"] = time_ratios(classifier, others, rows[:64])
     workload = {k: getattr(options, k) for k in ("model", "task", "select", "scoring")}
     workload["machine"] = machine()  # the ratios depend on it
     results = Results("speed")
     results.remove(**workload)
-    for record in records:
+
+    def add(record: dict[str, Any]) -> None:
         ratio = ours["rows_a_second"] / record["rows_a_second"]
         results.add(**workload, **record, handful_is_faster_by=ratio)
+
+    add(ours)
+    in_int8 = Engine(options.model, device="cpu", dtype="int8")
+    method = {"select": options.select, "scoring": options.scoring}
+    found, record = time_handful(fit_workload(in_int8, options.data, options.task, **method), rows)
+    add(record | compared(found, probabilities))
+    for name in options.peers:
+        cached = PEERS[name].caches and options.select == "fixed"
+        some = rows[: options.peer_rows * (2 if cached else 1)]
+        add(time_peer(name, options, classifier, some, probabilities))
     columns = "contender", "rows", "rows_a_second", "handful_is_faster_by", "same_label"
     lines = ([str(record.get(c, "")) for c in columns] for record in results.find(**workload))
     print(markdown(list(columns), lines))
@@ -91,7 +93,7 @@ def fit_workload(engine: Engine, data: Path, task: str, **method: str) -> FewSho
 
 
 def time_handful(classifier: FewShotClassifier, rows: list[str]) -> tuple[np.ndarray, dict]:
-    classifier.predict_proba(["A row to warm up on."])
+    classifier.predict_proba([WARM_UP])
     start = time.perf_counter()
     probabilities = classifier.predict_proba(rows)
     return probabilities, {
@@ -106,7 +108,7 @@ def time_ratios(base: FewShotClassifier, others: dict, rows: list[str]) -> dict[
     everyone = {"base": base, **others}
     seconds = dict.fromkeys(everyone, 0.0)
     for classifier in everyone.values():
-        classifier.predict_proba(["A row to warm up on."])
+        classifier.predict_proba([WARM_UP])
     for at in range(0, len(rows), 32):
         for name, classifier in everyone.items():
             start = time.perf_counter()
@@ -118,8 +120,12 @@ def time_ratios(base: FewShotClassifier, others: dict, rows: list[str]) -> dict[
 def time_peer(
     name: str, options: Any, classifier: FewShotClassifier, rows: list[str], ours: np.ndarray
 ) -> dict[str, Any]:
-    explained = [classifier.explain(row) for row in ["A row to warm up on.", *rows]]
-    prompts = [[e.prompt, e.negative_prompt] for e in explained]
+    if options.select == "fixed":
+        first = classifier.explain(WARM_UP)
+        pair = first.prompt, first.negative_prompt or ""
+        prompts = [[prompt.replace(WARM_UP, row) for prompt in pair] for row in [WARM_UP, *rows]]
+    else:
+        prompts = [[e.prompt, e.negative_prompt] for e in map(classifier.explain, [WARM_UP, *rows])]
     workload = {
         "model": str(options.gguf / gguf) if (gguf := PEERS[name].gguf) else options.model,
         "select": options.select,

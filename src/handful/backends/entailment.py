@@ -10,7 +10,7 @@ from transformers import AutoModelForSequenceClassification
 
 from handful.backends import identity
 from handful.backends.base import Identity
-from handful.backends.local import hub, loading, onednn, precisions
+from handful.backends.local import allocator, hub, loading, onednn, precisions
 from handful.backends.local.devices import limit_mps_cache
 from handful.backends.local.fused import sample, support
 from handful.core.errors import HandfulError, HandfulWarning, listing
@@ -103,8 +103,10 @@ class EntailmentModel:
         stay = {words.weight} if model.config.model_type == "deberta-v2" else set()
         if but_for_layers:
             stay |= set(model.base_model.encoder.layer.parameters())
+        release = allocator.releaser()
         for weight in set(model.parameters()) - stay:
-            weight.data = weight.data.float()
+            stored, weight.data = weight.data, weight.data.float()
+            release(stored)
         words.register_forward_hook(lambda _part, _tokens, vectors: vectors.float())
         limit_mps_cache(model.to(device), model.device)
 

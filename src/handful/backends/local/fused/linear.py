@@ -18,15 +18,16 @@ from handful.backends.local.fused.kernels import NO_TABLE, Product
 
 ROWS_AT_ONCE = 320  # of a weight, so that its float32 copy stays in the cache
 
+Release = Callable[[Tensor], None]
 Merge = Callable[..., "MergedLinear"]  # takes the layers
 
 
 def merger(dtype: str) -> Merge:
     """For the layers of a model that is loaded already."""
+    release = releaser()
     if dtype == "int8":
-        release = releaser()
         return lambda *parts: Int8Linear(parts, release)
-    return lambda *parts: FloatLinear(parts, getattr(torch, dtype))
+    return lambda *parts: FloatLinear(parts, getattr(torch, dtype), release)
 
 
 def floats(tensor: Tensor) -> ndarray:
@@ -46,12 +47,14 @@ class MergedLinear(ABC):
 class FloatLinear(MergedLinear):
     """In their own precision the parts become views of the merged weight, and so still work."""
 
-    def __init__(self, parts: Sequence[Linear], dtype: torch.dtype) -> None:
+    def __init__(self, parts: Sequence[Linear], dtype: torch.dtype, release: Release) -> None:
         weights = [part.weight.detach() for part in parts]
         self.weight = (torch.cat(weights) if parts[1:] else weights[0]).to(dtype)
         if dtype == weights[0].dtype:
             for part, view in zip(parts, self.weight.split(list(map(len, weights))), strict=True):
                 part.weight.data = view
+        for weight in weights:
+            release(weight)
         self.bias = _bias(parts)
         self.scales = np.ones_like(self.bias)
         self.multiply = onednn.quickest_product() if dtype == torch.float32 else linear
@@ -74,7 +77,7 @@ class Int8Linear(MergedLinear):
 
     multiply: int8.Multiply
 
-    def __init__(self, parts: Sequence[Linear], release: Callable[[Tensor], None]) -> None:
+    def __init__(self, parts: Sequence[Linear], release: Release) -> None:
         self._unquantised, self._release = [part.weight.detach() for part in parts], release
         self.bias = _bias(parts)
 
