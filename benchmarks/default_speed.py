@@ -28,7 +28,7 @@ import numpy as np
 from common import DATA, ROOT, Results, draw, machine, markdown, read
 
 # Each with its examples a class, which are enough to fill the prompt.
-TASKS = {"twitter_complaints": 8, "fin_phrasebank": 8, "trec": 8, "banking77": 1}
+TASKS = {"twitter_complaints": 8, "trec": 8, "banking77": 1}
 TURN_ROWS = 32
 AVX2_ALONE = {
     "ATEN_CPU_CAPABILITY": "avx2",
