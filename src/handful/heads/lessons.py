@@ -16,9 +16,9 @@ from handful.heads.promise import NEVER, Promise
 from handful.heads.student import Student, TrainingRows, distil
 
 ROUND_ROWS = 500
-LOOKED_AT = 4  # rows, for each that a later round teaches
+LOOKED_AT = 4  # the fewest rows, for each that a later round teaches
 SPENT = 1 / 3  # the most that a round teaches, as a share of the rows that would be passed on
-LEAST_ROUND = 25
+LEAST_ROUND = 100
 RARE_SHARE = 0.05  # a class under this, and under a third of an even share, is rare
 RARE_RECALL = 0.8  # a rare class that the student finds this often needs no help
 MOST_FOR_RARE = 0.03  # the share of rows that may be passed on for the rare classes' sake
@@ -66,12 +66,17 @@ def learn(
         student, guesses = distil(sample, known, labels)
         student = replace(student, rare=rare_cuts(labels, guesses, sample.probabilities))
         held_out = student.graded(labels, guesses, sample.probabilities)
-        check_size, passed_on = promise.plan(held_out, promise.rows - len(taught))
-        worth = round(SPENT * passed_on * promise.planned_rows)
-        count = min(_round_rows(most), most - len(taught), worth, (len(new) - used) // LOOKED_AT)
+        check_size, passed_on = promise.plan(held_out, promise.rows - len(first))
+        # The rows of earlier rounds are among those that it would have passed on.
+        waiting = passed_on * promise.planned_rows - (len(taught) - len(first))
+        room, left = most - len(taught), len(new) - used
+        count = min(_round_rows(most), room, round(SPENT * waiting), left // LOOKED_AT)
         if count < LEAST_ROUND or promise.agreement == 1:
+            check_size = min(check_size, promise.rows - len(taught))
             return Lessons(student, taught, new[used - 1] + 1, check_size)
-        block = new[used : (used := used + LOOKED_AT * count)]
+        # Where few rows wait, it looks at more, so that it still finds ones that it would pass on.
+        looked_at = max(LOOKED_AT * count, int(left * count / min(waiting, room)))
+        block = new[used : (used := used + looked_at)]
         vectors = embed(offered := [texts[i] for i in block])
         sureness = student.sureness(labels, student.probabilities(offered, vectors))
         unsure = np.sort(np.argsort(sureness, kind="stable")[:count])
