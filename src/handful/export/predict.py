@@ -25,7 +25,8 @@ onnxruntime.disable_telemetry_events()
 class Predictor:
     def __init__(self, folder: Path = Path(__file__).parent) -> None:
         self.about = json.loads((folder / "student.json").read_bytes())
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer: Any = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # 1.0
         self.session = onnxruntime.InferenceSession(
             folder / "model.onnx", providers=["CPUExecutionProvider"]
         )
