@@ -94,7 +94,8 @@ def test_a_saved_classifier_does_not_drop_its_model(tiny_model):
     assert "was fitted with a language model" in refusal.stderr
 
 
-def test_without_a_language_model_no_student_is_trained(tiny_encoder):
+def test_with_only_a_sentence_encoder_no_student_is_trained(tiny_encoder):
     Path("in.txt").write_text("".join(f"film number {n}\n" for n in range(80)))
     words = ["label", "in.txt", "--examples=a.csv", "--model=none", "--encoder", tiny_encoder]
+    words.append("--entailment=none")
     assert run(*words, "--fast", "--fast-sample=50").stdout == run(*words).stdout
