@@ -1,133 +1,104 @@
-"""What `--fast` gains in time and costs in accuracy.
+"""The whole of `handful label --fast` against the default, on a large sheet of distinct rows.
 
-    python benchmarks/fast.py command [--tasks ...] [--models ...] [-- MORE FLAGS]
-    python benchmarks/fast.py settings
-
-`command` times the whole command. No task has 50,000 rows, so all but the test rows are numbered
-copies of training rows. Copies are easier for the student than new texts, which inflates the
-agreement that these runs print. The stored results lack the baseline, the default without `--fast`.
-
-`settings` chose the share to defer, on 1,000 training rows of each task.
+The sheet is six sets of short texts, and the question is what kind of message each is. The default
+would take too long on all of it, so it is timed on random rows, and that time is scaled.
 """
 
 import argparse
 import json
+import random
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import partial
-from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
-from common import DATA, Labelled, Results, draw, machine, read, seconds
-from peers import thread_count
+from common import DATA, Labelled, Results, machine, read, seconds
 
-from handful import FewShotClassifier, StudentClassifier
-from handful.backends import DEFAULT_MODEL
+from handful import FewShotClassifier
+from handful.jobs.fitting import UNLABELLED_ROWS
+from handful.jobs.job import CHUNK_ROWS
 from handful.jobs.labeller import TEACHER
 
-TASKS = {
-    "command": "sst2 trec fin_phrasebank twitter_complaints",
-    "settings": "cr subj sst5 sms_spam hwu64",
+CLASSES = {  # each with the set that its examples come from
+    "banking": "banking77",
+    "request to an assistant": "hwu64",
+    "quiz question": "trec",
+    "text message": "sms_spam",
 }
-EXAMPLES_A_CLASS = 16
-FEW_ROWS = 20  # a job that is nearly all start-up and fitting
-SAMPLES, DEFERRED = (500, 1000, 2000), (0, 0.02, 0.05, 0.1)
+SETS = *CLASSES.values(), "clinc150", "nlupp_banking"
+EXAMPLES_A_CLASS = 8
 
 
-def distinct_texts(test: list[str], train: list[str], rows: int) -> list[str]:
-    """The test rows, then numbered copies of training rows, as no task has 50,000 rows."""
-    unique = list(dict.fromkeys(train))
-    copies = (f"{text} ({number})" for number in count(1) for text in unique)
-    return [*test, *islice(copies, max(0, rows - len(test)))][:rows]
+def sheet(data: Path) -> tuple[list[str], Labelled]:
+    """The rows in a random order, and the examples, which are none of them."""
+    rng = random.Random(0)
+    examples = {
+        text: name
+        for name, task in CLASSES.items()
+        for text in rng.sample(read(data, task, "train")[0], EXAMPLES_A_CLASS)
+    }
+    found = (read(data, task, split)[0] for task in SETS for split in ("train", "test"))
+    distinct = {text.casefold().strip(): text for texts in found for text in texts}
+    texts = [text for text in distinct.values() if text not in examples]
+    return rng.sample(texts, len(texts)), ([*examples], [*examples.values()])
 
 
-def run_label(texts: list[str], examples: Labelled, flags: list[str]) -> tuple[float, list[dict]]:
-    """The seconds that the whole command takes, and its output."""
-    with tempfile.TemporaryDirectory() as folder:
-        files = {
-            "in.jsonl": [{"text": text} for text in texts],
-            "examples.jsonl": [{"text": t, "label": y} for t, y in zip(*examples, strict=True)],
-        }
-        for name, records in files.items():
-            Path(folder, name).write_text("".join(json.dumps(r) + "\n" for r in records))
-        command = [sys.executable, "-m", "handful", "label", "in.jsonl", "-o", "out.jsonl"]
-        run = partial(subprocess.run, cwd=folder, check=True)
-        taken = seconds(run, [*command, "--examples", "examples.jsonl", *flags])
-        return taken, list(map(json.loads, Path(folder, "out.jsonl").read_bytes().splitlines()))
+def write(path: Path, **columns: Iterable[str]) -> Path:
+    records = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
 
 
-def time_command(task: str, options: argparse.Namespace) -> Iterator[dict]:
-    """`--fast` on all the rows, against the default on some, scaled up without its start-up."""
-    pool, (test, labels) = read(options.data, task, "train"), read(options.data, task, "test")
-    examples, test = draw(pool, EXAMPLES_A_CLASS, seed=0), test[: options.baseline_rows]
-    texts = distinct_texts(test, pool[0], options.rows)
-    few, _ = run_label(texts[:FEW_ROWS], examples, [])
-    some, default = run_label(texts[: options.baseline_rows], examples, [])
-    baseline = few + (some - few) * (len(texts) - FEW_ROWS) / (len(default) - FEW_ROWS)
-
-    def accuracy(output: list[dict]) -> float:
-        pairs = zip(output[: len(test)], labels, strict=False)
-        return float(np.mean([row["predicted_label"] == label for row, label in pairs]))
-
-    for model in options.models:
-        taken, fast = run_label(texts, examples, ["--fast", "--model", model, *options.flags])
-        yield {
-            "model": model,
-            "flags": options.flags,
-            "rows": len(texts),
-            "seconds": taken,
-            "baseline_seconds": baseline,
-            "speed_up": baseline / taken,
-            "test_rows": len(test),
-            "accuracy": accuracy(fast),
-            "baseline_accuracy": accuracy(default),
-            "by_language_model": float(np.mean([row["answered_by"] == TEACHER for row in fast])),
-            "machine": machine(),
-            "threads": thread_count(),
-        }
+def fitted(texts: list[str], examples: Labelled) -> FewShotClassifier:
+    """As the command fits it."""
+    chosen = sorted(random.Random(0).sample(range(len(texts)), UNLABELLED_ROWS))
+    return FewShotClassifier().fit(*examples, unlabelled=[texts[i] for i in chosen])
 
 
-def compare_settings(task: str, options: argparse.Namespace) -> Iterator[dict]:
-    """Accuracy by the sample's size and the share deferred, on training rows past the sample."""
-    texts, labels = read(options.data, task, "train", max(SAMPLES) + 1000)
-    judged = slice(max(SAMPLES), None)
-    examples = draw((texts[: judged.start], labels[: judged.start]), 8, seed=0)
-    teacher = FewShotClassifier(dtype="int8").fit(*examples, unlabelled=texts[: judged.start])
-    taught = teacher.predict_proba(texts)
+def command(
+    texts: list[str], examples: Labelled, folder: Path, options: argparse.Namespace
+) -> None:
+    """The default's time leaves out its start and its fit, and that of `--fast` does not."""
+    write(folder / "in.jsonl", text=texts)
+    write(folder / "examples.jsonl", text=examples[0], label=examples[1])
+    agreement, part = options.agreement, texts[: options.baseline_rows]
+    words = f"label in.jsonl --examples examples.jsonl -o out.jsonl --fast --agreement {agreement}"
+    run = partial(subprocess.run, cwd=folder, check=True)
+    taken = seconds(run, [sys.executable, "-m", "handful", *words.split()])
+    output = [*map(json.loads, (folder / "out.jsonl").read_bytes().splitlines())]
+    print(f"--fast took {taken:.1f} s", flush=True)
 
-    def accuracy(probabilities: np.ndarray) -> float:
-        return float(np.mean(teacher.classes_[probabilities.argmax(axis=1)] == labels[judged]))
-
-    found = {"teacher": accuracy(taught[judged])}
-    for size in SAMPLES:
-        student = StudentClassifier(teacher, defer=0).fit(texts[:size], probabilities=taught[:size])
-        guesses = student.predict_proba(texts[judged])
-        sureness = guesses.max(axis=1, keepdims=True)
-        for share in DEFERRED:
-            unsure = sureness < np.quantile(sureness, share)
-            found[f"{size} {share}"] = accuracy(np.where(unsure, taught[judged], guesses))
-    yield found
+    teacher, labels = fitted(texts, examples), []
+    chunks = [part[start : start + CHUNK_ROWS] for start in range(0, len(part), CHUNK_ROWS)]
+    rate = len(part) / seconds(lambda: [labels.extend(teacher.predict(c)) for c in chunks])
+    pairs = zip((row["predicted_label"] for row in output), labels, strict=False)
+    (results := Results("fast_command")).remove(agreement=agreement)
+    results.add(
+        agreement=agreement,
+        rows=len(texts),
+        seconds=taken,
+        teacher_rows=sum(row["answered_by"] == TEACHER for row in output),
+        baseline_rows=len(part),
+        baseline_rows_a_second=rate,
+        speed_up=len(texts) / rate / taken,
+        agreement_on_baseline_rows=float(np.mean([a == b for a, b in pairs if a])),
+        machine=machine(),
+    )
 
 
 def main() -> None:
-    parts = {"command": time_command, "settings": compare_settings}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    parser.add_argument("flags", nargs="*", help="more flags for the run with --fast, after --")
-    parser.add_argument("--tasks", nargs="+")
-    parser.add_argument("--models", nargs="+", default=[DEFAULT_MODEL], help="the teachers")
     parser.add_argument("--data", type=Path, default=DATA)
-    parser.add_argument("--rows", type=int, default=50_000)
-    parser.add_argument("--baseline-rows", type=int, default=2000)
-    options = parser.parse_intermixed_args()
-    results = Results(f"fast_{options.part}")
-    for task in options.tasks or TASKS[options.part].split():
-        for record in parts[options.part](task, options):
-            results.remove(task=task, **{k: record[k] for k in ("model", "flags") if k in record})
-            results.add(task=task, **record)
+    parser.add_argument("--agreement", type=float, default=0.9)
+    parser.add_argument("--rows", type=int, help="by default, all")
+    parser.add_argument("--baseline-rows", type=int, default=384)
+    options = parser.parse_args()
+    texts, examples = sheet(options.data)
+    with tempfile.TemporaryDirectory() as folder:
+        command(texts[: options.rows], examples, Path(folder), options)
 
 
 if __name__ == "__main__":
