@@ -9,7 +9,7 @@ import pytest
 
 from handful import HandfulError
 from handful.tables import Layout
-from handful.teach import views
+from handful.teach import learning, views
 
 
 def state(session):
@@ -232,15 +232,20 @@ def test_suggestions_outlast_a_new_name(open_session, sheet, monkeypatch):
     assert count == counts[commonest] and not any(row.suggestion.is_current for row in found)
 
 
-def test_the_time_to_finish_counts_only_what_is_read_with_todays_prompt(open_session):
-    (session := open_session()).work()
-    assert views.about(session)["unread"] == 0
+def test_the_time_to_finish_counts_only_what_is_read_with_todays_prompt(open_quick, monkeypatch):
+    def seconds(session):
+        while (offers := session.offers()) is None:
+            session.worker.step()
+        return offers[0].seconds
+
+    monkeypatch.setattr(learning, "SAMPLES", (4, 16))
+    monkeypatch.setattr(learning, "STEP_SECONDS", 0)
+    monkeypatch.setattr(learning.Learner, "seconds_a_row", lambda *_: 1)
+    (session := open_quick()).work()
+    assert seconds(session) == 1
     session.scheme = session.scheme.added("praise")
     session.start()
-    assert views.about(session)["unread"] is None
-    while not session.worker.fit:
-        session.worker.step()
-    assert views.about(session)["unread"] > 0.5
+    assert 60 < seconds(session) <= 120 - 16
 
 
 def test_a_labelled_sheet_is_current_only_while_all_else_is_the_same(open_session, sheet):

@@ -72,18 +72,21 @@ class CheckedOutput(AuditedOutput):
         """Every copy of a checked text gets its label. The sample is those that were drawn."""
         consensus, text = self._project.consensus, fields_of(self.table, self.labelling.text)
         draws = Counter(drawn_from(self._order.drawn(), consensus).keys)
-        labels = {x.key: [*map(self.classes.find, x.names or ())] for x in consensus.checked}
+        labels = {row.key: self._positions(row.names or []) for row in consensus.checked}
         copies: dict[str, list[int]] = defaultdict(list)
         for index, record in enumerate(self.rows.records()):
             key = f"{text_of(record, text):016x}"
             if (key in draws or key in labels) and not self.rows.by_person[index]:
                 copies[key].append(index)
         self.audited = {index: labels[key] for key in labels for index in copies[key]}
-        sample = {}
+        sample: dict[int, list[int] | None] = {}
         for key, times in draws.items():
             order = sorted(enumerate(copies[key]), key=lambda c: draw_key(int(key, 16), c[0]))
             sample |= {index: labels.get(key) for _, index in order[:times]}
         return Drawn(range(len(self.rows)), sample, set(sample))
+
+    def _positions(self, names: list[str]) -> list[int]:
+        return [found for found in map(self.classes.find, names) if found is not None]
 
 
 def shares_for_report(
