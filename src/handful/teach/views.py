@@ -191,7 +191,7 @@ def _proposals(proposals: Proposals) -> Json:
     found, problem = proposals.found, proposals.problem
     return proposals._asdict() | {
         "since": proposals.since and sheet_of(proposals.since),
-        "found": found and [proposal._asdict() for proposal in found],
+        "found": None if found is None else [proposal._asdict() for proposal in found],
         "problem": problem and _for_the_page(problem),
     }
 
