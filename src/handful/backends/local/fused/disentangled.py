@@ -38,7 +38,7 @@ def score(
     views = np.empty((len(slots), 3), np.int64)
     nearest, farthest = len(distance_keys), 0
     for j in range(len(slots)):
-        slot = np.int64(slots[j])
+        slot = int(np.int64(slots[j]))
         zero = len(distance_keys) // 2 + first - slot
         low, high = max(runs[slot, 0] - first, 0), min(runs[slot, 1] - first, LANES)
         views[j, 0], views[j, 1], views[j, 2] = zero, low, high
