@@ -7,7 +7,8 @@ Each writes its part of results/report.jsonl, and prints a table of docs/reports
 Changes: each trial draws two new sheets and an audit of each. In all cells but one nothing has
 changed; in that one the largest class gives a quarter of its rows to the next. "Covered" is the
 lowest of any class, against the worse of two truths: the sheets' own difference, and that of the
-shares they were drawn from. In a second month "that drifts", the model makes more mistakes.
+shares they were drawn from. In a second month "that drifts", the model makes more mistakes. A
+stopped run continues with the cells that the results lack.
 
 Precision: each trial audits the same sheet afresh. The promise is broken if the rows above the
 threshold are right less often than was asked. "Naive" takes the lowest threshold at which the audit
@@ -97,12 +98,16 @@ def change_cell(
         covered.append([(low <= true) & (true <= high) for true in (new - old, second - first)])
         called.append(any(change.finding == "real" for change in changes))
     cell = {"model": kind, "classes": classes, "rows": size[0], "audited": size[1], "moved": moved}
+    cell["trials"] = trials
     return cell | {"covered": np.mean(covered, axis=0).min(), "called": np.mean(called)}
 
 
 def changes(results: Results, trials: int, rng: Rng) -> str:
     """The lowest of many noisy figures lies below the truth, so a low one is measured afresh."""
     for cell in ((kind, *rest) for kind in MONTHS for rest in CELLS):
+        kind, classes, (rows, audited), _ = cell
+        if results.find(table="changes", model=kind, classes=classes, rows=rows, audited=audited):
+            continue
         found = change_cell(*cell, 2 * trials, rng)
         if found["covered"] < 0.95 or (not found["moved"] and found["called"] > 0.05):
             found = change_cell(*cell, 8 * trials, rng)
@@ -242,7 +247,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     results, rng = Results("report"), np.random.default_rng(args.seed)
-    results.remove(table=args.table)
+    if args.table != "changes":
+        results.remove(table=args.table)
     if args.table == "workbook":
         print(workbook_table(results, args.rows, args.folder))
     else:
