@@ -59,7 +59,8 @@ class Labels:
     def runner_up(self, probabilities: Any, given: np.ndarray | None = None) -> Any:
         """The likeliest class that one row is not given, or None if it is given all."""
         given = self.choose(probabilities) if given is None else given
-        return None if given.all() else self.classes[np.where(given, -1, probabilities).argmax()]
+        second = int(np.where(given, -1, probabilities).argmax())
+        return None if given.all() else self.classes[second]
 
     def confidence(self, probabilities: Any) -> np.ndarray:
         """[..., classes] -> the probability that `choose` is right about every class."""

@@ -64,7 +64,7 @@ def timeline(days: list[date], rows: list[int]) -> tuple[Unit, list[date]]:
     ends = np.quantile(numbers, [STRAYS, 1 - STRAYS], weights=rows, method="inverted_cdf")
     first, last = (date.fromordinal(int(end)) for end in ends)
     fitting = (unit for unit, span in LONGEST_SPAN.items() if (last - first).days < span)
-    unit = next(fitting, "quarter")
+    unit: Unit = next(fitting, "quarter")
     if unit != "quarter" and {day.day for day in days} == {1}:  # they stand for months
         unit = "month"
     return unit, sorted({start_of(day, unit) for day in (*days, *_days(first, last))})

@@ -58,7 +58,7 @@ class Tabulation:
     ) -> dict[Key, Figures]:
         """Groups that overlap are estimated one by one, each beside the rest of the sheet."""
         members = {key: c for key, c in grouping.members.items() if not sums.keys().isdisjoint(c)}
-        drawn, found = grouping.codes[self.sample.places], {}
+        drawn, found = grouping.codes[self.sample.places], dict[Key, Figures]()
         for keys in [[key] for key in members] if grouping.overlaps else [list(members)]:
             group_of = np.full(max(sums) + 1, -1)
             for group, key in enumerate(keys):

@@ -22,7 +22,7 @@ MOST_TICKS = 13  # periods that are named under it
 
 class RowList(NamedTuple):
     name: str
-    count: int
+    total: int
     header: list[str]
     rows: list[tuple[bool, list[str]]]  # whether the label is a person's, and the cells
 

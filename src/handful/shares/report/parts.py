@@ -66,7 +66,9 @@ class Breakdown(NamedTuple):
         return [share for group in self.groups if group.figures for share in group.figures.shares]
 
     def values(self, position: int) -> list[float | None]:
-        return [group.figures and group.figures.shares[position].value for group in self.groups]
+        return [
+            figures.shares[position].value if figures else None for _, figures, _ in self.groups
+        ]
 
     def charted(self) -> list[int]:
         """The positions of the classes that a chart has colours for: the largest, in order."""

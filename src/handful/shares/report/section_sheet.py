@@ -116,7 +116,8 @@ class SectionSheet:
     def _codebook(self, codebook: ClassEntries) -> None:
         header = ["Name", "Description", "Rows", "Share"]
         header += [name for i in range(QUOTES) for name in (f"Quote {i + 1}", "Row")]
-        self._header(header, ["", "", 0, 0, *["", 0] * QUOTES])
+        quoted: list[Value] = ["", 0]
+        self._header(header, ["", "", 0, 0, *quoted * QUOTES])
         styles = {0: ("strong",)} | dict.fromkeys(range(5, len(header), 2), ("whole", "faint"))
         for name, description, rows, share, quotes in codebook.entries:
             line: list[Value] = [name, description, rows, share.value]
