@@ -91,9 +91,11 @@ class _Placed(NamedTuple):
             texts = [None if says_nothing(row) else as_read(row) for row in chunk]
             new = [*dict.fromkeys(t for t in texts if t is not None and folded(t) not in known)]
             voted = dict(zip(new, self._voted(new), strict=True)) if new else {}
-            yield from (
-                NO_CLASS if t is None else known.get(folded(t), voted.get(t)) for t in texts
-            )
+            for text in texts:
+                if text is None:
+                    yield NO_CLASS
+                else:
+                    yield voted[text] if text in voted else known[folded(text)]
 
     def _voted(self, texts: Sequence[str]) -> Iterator[int]:
         for nearness in self.embed(texts, keep=False) @ self.vectors.T:
