@@ -2,7 +2,7 @@
 
     python benchmarks/promise.py kept
     python benchmarks/promise.py rare
-    python benchmarks/promise.py students [--fine-tune]
+    python benchmarks/promise.py students
 
 Each task's teacher is read once, and its answers are kept on disk. The rest is arithmetic on them,
 with the package's own lessons and check. Any teacher shows whether the promise holds, so these are
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import DATA, Results, draw, read, seconds
+from common import DATA, Results, draw, read
 from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import rbf_kernel
@@ -122,7 +122,7 @@ def reuse_draws(sheet: Sheet, agreement: float, rng: random.Random) -> Iterator[
         }
 
 
-def kept(arrays: dict[str, np.ndarray], _: argparse.Namespace) -> Iterator[dict]:
+def kept(arrays: dict[str, np.ndarray]) -> Iterator[dict]:
     count = len(arrays["truth"])
     order = np.random.default_rng(0).permutation(count)
     for agreement in AGREEMENTS:
@@ -141,7 +141,7 @@ def kept(arrays: dict[str, np.ndarray], _: argparse.Namespace) -> Iterator[dict]
         yield {"agreement": agreement, "rows": count, "draws": len(draws), **means}
 
 
-def rare(arrays: dict[str, np.ndarray], _: argparse.Namespace) -> Iterator[dict]:
+def rare(arrays: dict[str, np.ndarray]) -> Iterator[dict]:
     """One of the teacher's classes is thinned to at most 1% of the sheet. How much of it is left
     in the student's part of the output, at an agreement that would let all of it go?"""
     labels, left = arrays["probabilities"][: len(arrays["truth"])].argmax(axis=1), []
@@ -161,7 +161,7 @@ def rare(arrays: dict[str, np.ndarray], _: argparse.Namespace) -> Iterator[dict]
     yield dict(zip(("without", "with", "passed_on"), np.mean(left, axis=0).tolist(), strict=True))
 
 
-def students(arrays: dict[str, np.ndarray], options: argparse.Namespace) -> Iterator[dict]:
+def students(arrays: dict[str, np.ndarray]) -> Iterator[dict]:
     """Each learns 1,000 rows, and is judged on the others with the best threshold for them."""
     import torch
     from sentence_transformers import SentenceTransformer
@@ -183,10 +183,10 @@ def students(arrays: dict[str, np.ndarray], options: argparse.Namespace) -> Iter
         slope, intercepts = _calibrate(held_out[:1000], mean, taught[:1000], "single")
         return softmax(slope * kernel[judged] @ weights + intercepts, axis=1)
 
-    def figures(name: str, guesses: np.ndarray, **more: float) -> dict:
+    def figures(name: str, guesses: np.ndarray) -> dict:
         wrong = guesses.argmax(axis=1) != taught[judged].argmax(axis=1)
         passed_on = Graded(guesses.max(axis=1), wrong).passed_on(0.05)
-        return {"student": name, "alone": 1 - wrong.mean(), "passed_on": passed_on, **more}
+        return {"student": name, "alone": 1 - wrong.mean(), "passed_on": passed_on}
 
     small = SentenceTransformer(ENCODERS["mini"], device="cpu")
     table = small[0].auto_model.get_input_embeddings().weight.requires_grad_(False)
@@ -199,52 +199,23 @@ def students(arrays: dict[str, np.ndarray], options: argparse.Namespace) -> Iter
     yield figures("MiniLM, words", ridge(dense(arrays["mini"]) + WORD_WEIGHT * words))
     yield figures("static, words", ridge(dense(static) + 0.5 * words))
     yield figures("words, characters", ridge(words + characters))
-    if options.fine_tune:
-        torch.manual_seed(0)
-        head = torch.nn.Linear(table.shape[1], taught.shape[1])
-        taken = seconds(fine_tune, small, head, [texts[i] for i in learned], taught[learned])
-        vectors = small.encode([texts[i] for i in judged], convert_to_tensor=True)
-        guesses = head(vectors.clone()).softmax(dim=1).detach().numpy()
-        yield figures("MiniLM, fine-tuned", guesses, seconds=taken)
-
-
-def fine_tune(encoder: Any, head: Any, texts: list[str], taught: np.ndarray) -> None:
-    """Four passes, in batches of 16 texts of about one length."""
-    import torch
-
-    del encoder[-1]  # which would give each vector a length of 1
-    order = np.argsort([*map(len, texts)], kind="stable")
-    batches = [order[start : start + 16] for start in range(0, len(order), 16)]
-    groups = [{"params": encoder.parameters()}, {"params": head.parameters()}]
-    optimizer, rng = torch.optim.AdamW(groups, fused=True), np.random.default_rng(0)
-    steps = np.concatenate([rng.permutation(len(batches)) for _ in range(4)])
-    rates = torch.optim.lr_scheduler.OneCycleLR(optimizer, [1e-4, 3e-3], len(steps), pct_start=0.1)
-    encoder.train()
-    for batch in (batches[step] for step in steps):
-        vectors = encoder(encoder.preprocess([texts[i] for i in batch]))["sentence_embedding"]
-        targets = torch.tensor(taught[batch], dtype=torch.float32)
-        torch.nn.functional.cross_entropy(head(vectors), targets).backward()
-        optimizer.step()
-        rates.step()
-        optimizer.zero_grad()
 
 
 def main() -> None:
     parts = {"kept": kept, "rare": rare, "students": students}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--tasks", nargs="+", help="by default six, or three for `students`")
-    parser.add_argument("--fine-tune", action="store_true")
+    parser.add_argument("--tasks", nargs="+", help="by default six, or two for `students`")
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/handful/teachers")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     results = Results(f"promise_{options.part}")
-    for task in options.tasks or (TASKS[:3] if options.part == "students" else TASKS):
+    for task in options.tasks or (TASKS[:2] if options.part == "students" else TASKS):
         if not (path := options.cache / f"{task}.npz").exists():
             read_teacher(options.data, task, path)
         results.remove(task=task)
-        for record in parts[options.part](dict(np.load(path)), options):
+        for record in parts[options.part](dict(np.load(path))):
             results.add(task=task, **record)
 
 
