@@ -139,6 +139,15 @@ def test_a_yes_or_no_question_is_answered_from_its_names(name, shared_data, real
     assert tuple(classifier.fit(unlabelled=rows).predict(rows)) == truth
 
 
+def test_a_rare_yes_stays_rare(real_entailment):
+    rare = ["My parcel never came.", "The courier lost the box."]
+    usual = ["I was charged {} times.", "I forgot my password {} days ago.", "Is size {} in blue?"]
+    rows = rare + [text.format(n) for text in usual for n in range(2, 14)]
+    classifier = FewShotClassifier(None, encoder=MINI, classes=["delivery", "not delivery"])
+    found = classifier.fit(unlabelled=rows).predict(rows)
+    assert np.flatnonzero(found == "delivery").tolist() == [0, 1]
+
+
 def test_a_row_may_get_every_label_or_none_from_the_names(real_entailment):
     rows = ["The soup was cold and the bill was far too high.", "The soup was cold.", "Hello."]
     classifier = MultiLabelClassifier(None, encoder=MINI, classes=["about food", "about prices"])

@@ -69,6 +69,7 @@ class Constants:
     prior_power: float = 0.6
     offset_spread: float = 0.4
     many_sharpness: float = 1.4
+    beside_yes_or_no: float = 0.25
     # guided/ordinal.py
     ordered_sharpness: float = 0.7
     # guided/self_training.py

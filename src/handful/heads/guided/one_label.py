@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from handful.core.features import ALL_ASKED
+from handful.core.negation import negations
 from handful.heads import stacking
 from handful.heads.constants import Constants
 from handful.heads.evidence import Evidence
@@ -71,4 +72,13 @@ def _usual_weight(name: str, form: type, evidence: Evidence, constants: Constant
     weight = np.interp(taught, [0, 1], constant_for(name, form, constants.weights))
     if form is Linear:  # among many classes, the unlabelled rows hold too few of each
         weight *= evidence.rows_a_class / (evidence.rows_a_class + constants.rows_a_class)
+    if name != "entailment" and _is_untaught_yes_or_no(evidence):
+        weight *= constants.beside_yes_or_no
     return float(weight * len(evidence.labels) ** constants.class_power[form is not KernelRidge])
+
+
+def _is_untaught_yes_or_no(evidence: Evidence) -> bool:
+    """Only entailment knows where "X" ends and "not X" starts. The other signals split the sheet
+    near its middle, which is wrong for a rare class."""
+    is_pair = len(evidence.labels) == 2 and bool(negations(evidence.labels.words))
+    return is_pair and not evidence.counts.any() and "entailment" in evidence.labelled.blocks
