@@ -94,7 +94,7 @@ class Regions(NamedTuple):
 def new_regions(vectors: np.ndarray, known: Known) -> Regions:
     """Those of a sheet's distinct texts that are new topics, the plainest first."""
     members, regions = _candidates(vectors, known)
-    scores = np.tensordot(WEIGHTS, _signs(vectors, members, regions, known), axes=1)
+    scores = np.tensordot(np.array(WEIGHTS), np.array(_signs(vectors, members, regions, known)), 1)
     # A class with no earlier rows, such as one that was just added, claims what its name is near.
     to_names = known.scaled(known.unseen @ regions.centres.T).max(axis=0, initial=0)
     scores[to_names > FLOOR * regions.closeness] = 0

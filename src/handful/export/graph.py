@@ -102,7 +102,7 @@ def _shrink(encoder: Any) -> None:
         sizes = (variance / (variance.median() + 1e-12) + 1) ** 0.25
         register_parametrization(layer, "weight", EightBits(sizes), unsafe=True)
         if layer.bias is not None:
-            layer.bias += (exact - layer.weight) @ x.mean(0)
+            layer.bias.add_((exact - layer.weight) @ x.mean(0))
     table = encoder[0].auto_model.get_input_embeddings()
     register_parametrization(table, "weight", EightBits(torch.ones(1)), unsafe=True)
 

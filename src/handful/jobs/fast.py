@@ -57,8 +57,8 @@ class Teacher:
             self.checkpoint.add(chunk)
             self.answers |= chunk
             self.listener.progress(stage, done := done + len(chunk), len(asked), "texts")
-        found = [self.answers[self.key(row)].probabilities for row in rows]
-        return np.reshape(found, (len(rows), len(self.labeller.classifier.labels_)))
+        taught = [self.answers[self.key(row)].probabilities for row in rows]
+        return np.reshape(taught, (len(rows), len(self.labeller.classifier.labels_)))
 
 
 def new_student(options: Fast, settings: Mapping[str, Any]) -> StudentClassifier:

@@ -35,7 +35,8 @@ class WhyCells:
             pairs = [(row, answer) for _, row, answer in batch if row and answer]
             found = iter(self._classifier.nearest_examples(pairs))
             for record, row, answer in batch:
-                yield Result(record, row, row and answer and answer._replace(nearest=next(found)))
+                known = answer._replace(nearest=next(found)) if row and answer else None
+                yield Result(record, row, known)
 
     def cells(self, answer: Answer, given: np.ndarray | None) -> list[Any]:
         """`given` marks a person's labels, which the runner-up is then second to."""

@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors
@@ -77,7 +77,8 @@ def _read(path: Path, teacher: str) -> SavedStudent | None:
     counts.check_format()
     kernel, encoder = Kernel(arrays["vectors"], counts), body["encoder"]
     figures = {name: body[name] for name in _FIGURES if name in body}
-    learned = {name: arrays[name] for name in ("weights", "intercepts", "rare") if name in arrays}
+    names = "weights", "intercepts", "rare"
+    learned: dict[str, Any] = {name: arrays[name] for name in names if name in arrays}
     student = Student(body["kind"], kernel, **learned, **figures)
     provenance = SavedEncoder(encoder["revision"], encoder["identity"])
     return SavedStudent(student, encoder["name"], encoder["dtype"], provenance)

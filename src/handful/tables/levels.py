@@ -1,6 +1,6 @@
 """Files that have a column for each level of the classes, such as `category` and `subcategory`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, permutations
 
 from handful.core.levels import join_name, split_name
@@ -33,7 +33,8 @@ def nested_names(parents: Sequence[str], children: Sequence[str], fill: bool) ->
     """
     written = list(filter(None, parents))
     if fill and parents[0] and len(set(written)) == len(written):
-        parents = list(accumulate(parents, lambda above, parent: parent or above))
+        filled: Iterator[str] = accumulate(parents, lambda above, parent: parent or above)
+        parents = list(filled)
     with_children = {folded(p) for p, child in zip(parents, children, strict=True) if child}
     return [
         nested_name(parent, child)

@@ -93,11 +93,13 @@ def route() -> Int8Route | None:
 def products_a_second(kind: Int8Route | str) -> float:
     """The best rate of multiplications at a usual size, by a route or in a type of floats."""
     x, weight = torch.ones(512, 1024), torch.ones(1024, 1024)
+    multiply: Callable[[], object]
     if isinstance(kind, Int8Route):
         multiply = partial(kind.prepare(weight.to(torch.int8)), x.to(torch.uint8))
     else:
         product = onednn.quickest_product() if kind == "float32" else torch.nn.functional.linear
-        multiply = partial(product, *(t.to(getattr(torch, kind)) for t in (x, weight)), None)
+        dtype = getattr(torch, kind)
+        multiply = partial(product, x.to(dtype), weight.to(dtype), None)
     return len(x) * weight.numel() / min(timeit.repeat(multiply, number=1, repeat=8))
 
 
