@@ -98,8 +98,8 @@ def test_the_cost_is_stated_before_the_model_loads(tmp_path):
 
 
 def test_with_fast_the_cost_is_that_of_the_language_models_rows(tmp_path):
-    said = said_by_a_job(tmp_path, Fast(sample=4, defer=0.25), model="accurate")
-    assert any("to fit and label 6 rows. The other rows" in line for line in said)
+    said = said_by_a_job(tmp_path, Fast(sample=10, defer=0.5), model="accurate")
+    assert any("to fit and label 11 rows. The other rows" in line for line in said)
 
 
 @pytest.mark.parametrize(

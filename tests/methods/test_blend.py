@@ -12,7 +12,7 @@ from handful.heads import ridge, stacking
 from handful.heads.blend import Blend
 from handful.heads.constants import Constants
 from handful.heads.evidence import Evidence, assign_folds
-from handful.heads.signals import Combination, fit_probe
+from handful.heads.signals import fit_probe
 
 
 def features(states):
@@ -47,16 +47,19 @@ def test_stacking_recovers_the_true_weights_and_ignores_noise():
     labels = rng.choice(3, 6000, p=shares)
     evidence = rng.normal(size=(2, 6000, 3))
     evidence[0] += 2 * np.eye(3)[labels]  # so the exact log-likelihood is twice this signal
-    weights, mixing = stacking.fit(evidence, labels, np.ones(2), shares)
-    found = softmax(Combination(weights, np.eye(3) + mixing, np.log(shares))(evidence), axis=1)
+    combination = stacking.fit(evidence, labels, np.ones(2), shares, mixing_spread=1.5)
+    found = softmax(combination(evidence), axis=1)
     assert np.abs(found - softmax(2 * evidence[0] + np.log(shares), axis=1)).mean() < 0.02
-    assert weights[1] < 0.1
+    assert combination.weights[1] < 0.1
+    evidence[0] += [0, 1, 0]  # a bias for one class, which the offsets take off
+    biased = stacking.fit(evidence, labels, np.ones(2), shares, offset_spread=0.4)
+    assert np.abs(softmax(biased(evidence), axis=1) - found).mean() < 0.02
 
 
 def test_a_few_perfect_examples_do_not_make_it_certain():
     labels = np.array([0, 1, 0, 1])
     evidence = 0.1 * (np.eye(2)[labels] - 0.5)[None]
-    [weight], _ = stacking.fit(evidence, labels, np.array([4.0]), np.full(2, 0.5))
+    [weight] = stacking.fit(evidence, labels, np.array([4.0]), np.full(2, 0.5)).weights
     assert 4 < weight < 20
 
 

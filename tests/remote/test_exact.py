@@ -60,9 +60,9 @@ def test_the_default_uses_what_there_is_and_the_rest_is_refused(url, engine):
     fitted = FewShotClassifier(model, calibration="guided:encoder=none").fit(TEXTS, LABELS, QUERIES)
     assert fitted.predict_proba(QUERIES).shape == (4, 3)
     if "vLLM" in fitted.summary():
-        assert list(fitted.features(QUERIES).blocks) == ["scores"]
+        assert list(fitted.features(QUERIES).blocks) == ["scores", "entailment"]
     else:
-        assert list(fitted.features(QUERIES).blocks) == ["scores", "states"]
+        assert list(fitted.features(QUERIES).blocks) == ["scores", "states", "entailment"]
         local = FewShotClassifier(engine, calibration="hidden").fit(TEXTS, LABELS)
         expected = local.features(QUERIES)["states"]
         assert fitted.features(QUERIES)["states"] == pytest.approx(expected, abs=1e-3)

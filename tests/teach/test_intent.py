@@ -89,7 +89,7 @@ def test_numbers_keep_their_meaning_while_the_row_shows(visit, open_session, mon
         threading.Event(),
     )
     teach = session.worker._teach
-    monkeypatch.setattr(session.worker, "_teach", lambda setup: may_load.is_set() and teach(setup))
+    monkeypatch.setattr(session.worker, "_teach", lambda: may_load.is_set() and teach())
     page = visit(session)
     text, names = seen(page), page.locator(".choices .name")
     before = names.all_inner_texts()
