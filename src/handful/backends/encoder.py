@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -19,7 +18,7 @@ from handful.backends.base import Identity
 from handful.backends.local import hub, loading, onednn, precisions
 from handful.backends.local.devices import limit_mps_cache
 from handful.backends.local.fused import sample, support
-from handful.core.errors import HandfulWarning, listing
+from handful.core.errors import listing
 
 
 class Encoder:
@@ -37,9 +36,7 @@ class Encoder:
         self._checksum = identity.checksum(self.model)
         fused_in = _fusable_in(self.model, dtype)
         if fused_in and not self._fuse(fused_in):
-            if fused_in == dtype != "float32":
-                message = f"The sentence encoder is not precise enough in {fused_in}."
-                warnings.warn(f"{message} It runs in float32.", HandfulWarning, stacklevel=2)
+            precisions.warn_if_asked_for("sentence encoder", fused_in, dtype)
             self.model, fused_in = load_encoder(name, device, revision), None
         if fused_in:
             self._batch = 128  # padding costs the fused layers nothing

@@ -1,6 +1,5 @@
 """An entailment model: how likely it is that a text supports a statement."""
 
-import warnings
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
@@ -13,7 +12,7 @@ from handful.backends.base import Identity
 from handful.backends.local import allocator, hub, loading, onednn, precisions
 from handful.backends.local.devices import limit_mps_cache
 from handful.backends.local.fused import sample, support
-from handful.core.errors import HandfulError, HandfulWarning, listing
+from handful.core.errors import HandfulError, listing
 
 Pair = tuple[str, str]  # a premise and a hypothesis
 
@@ -36,9 +35,7 @@ class EntailmentModel:
         fused_in = support.encoder_dtype(self.model.config, torch.device(device), dtype)
         self._widen(device, not precisions.needs_check(self._checksum, fused_in or "float32"))
         if fused_in and not self._fuse(fused_in):
-            if fused_in == dtype != "float32":
-                message = f"The entailment model is not precise enough in {fused_in}."
-                warnings.warn(f"{message} It runs in float32.", HandfulWarning, stacklevel=2)
+            precisions.warn_if_asked_for("entailment model", fused_in, dtype)
             self._load(revision)
             self._widen(device)
             fused_in = None

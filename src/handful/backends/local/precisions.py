@@ -99,6 +99,13 @@ def fused_pack_size(model: Any) -> int | None:
     return int(min(max(tokens // 128 * 128, 256), 1536))
 
 
+def warn_if_asked_for(model: str, failed: str, asked: str) -> None:
+    """Say that a precision failed its check, unless it was only tried as the quickest."""
+    if failed == asked != "float32":
+        message = f"The {model} is not precise enough in {failed}. It runs in float32."
+        warnings.warn(message, HandfulWarning, stacklevel=3)
+
+
 def fuse_encoder(
     model: Any,
     weights: str,
