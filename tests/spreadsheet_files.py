@@ -1,11 +1,24 @@
 """Small workbooks in each format, written without handful's own code."""
 
+import csv
+import json
 import struct
 import zipfile
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 import openpyxl
 import xlwt
+
+
+def write_records(name, rows):
+    with Path(name).open("w", newline="", encoding="utf-8") as stream:
+        if name.endswith(".jsonl"):
+            stream.writelines(json.dumps(row) + "\n" for row in rows)
+        else:
+            writer = csv.DictWriter(stream, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(rows)
 
 
 def write_zip(path, parts):

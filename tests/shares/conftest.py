@@ -1,10 +1,10 @@
-import csv
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from spreadsheet_files import write_records
 
 from handful.cli import main
 from handful.shares.draw import Source, Ticket, draw_keys, text_id
@@ -37,14 +37,7 @@ class Folder:
         self.write(f"{stem}.audit.csv", audit)
         return rows, audit
 
-    def write(self, name, rows):
-        with Path(name).open("w", newline="", encoding="utf-8") as stream:
-            if name.endswith(".jsonl"):
-                stream.writelines(json.dumps(row) + "\n" for row in rows)
-            else:
-                writer = csv.DictWriter(stream, list(rows[0]))
-                writer.writeheader()
-                writer.writerows(rows)
+    write = staticmethod(write_records)
 
     def run(self, words, code=0):
         result = CliRunner().invoke(main, ["shares", *words.split()], catch_exceptions=False)

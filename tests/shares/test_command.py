@@ -3,7 +3,6 @@
 The audits here have no column `draw`. test_draws.py has those that do.
 """
 
-import csv
 import json
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 from lxml import html
 from made_up import made_up_answers
+from spreadsheet_files import write_records
 
 from handful.cli import main
 from handful.shares import Answers, Estimate, answered, estimate, estimate_shares
@@ -19,16 +19,6 @@ from handful.shares import Answers, Estimate, answered, estimate, estimate_share
 CLASSES = ["billing", "delivery", "other", "praise"]
 PROBABILITIES, TRUTH = made_up_answers(400, skill=2.5)
 DRAWN = np.random.default_rng(0).permutation(400)[:100]
-
-
-def write(name, rows):
-    with Path(name).open("w", newline="", encoding="utf-8") as stream:
-        if name.endswith(".jsonl"):
-            stream.writelines(json.dumps(row) + "\n" for row in rows)
-        else:
-            writer = csv.DictWriter(stream, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(rows)
 
 
 def output(probabilities=PROBABILITIES, columns=True):
@@ -47,8 +37,8 @@ def audit(rows=DRAWN):
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write("out.csv", output())
-    write("audit.csv", audit())
+    write_records("out.csv", output())
+    write_records("audit.csv", audit())
 
 
 def shares(*arguments, code=0):
@@ -86,7 +76,7 @@ def test_the_table_has_the_figures():
 
 
 def test_labels_and_confidence_are_enough():
-    write("out.csv", output(columns=False))
+    write_records("out.csv", output(columns=False))
     _, low, high = numbers(figures())[:-1].T
     true = np.bincount(TRUTH) / 400
     assert ((low <= true) & (true <= high)).all()
@@ -104,7 +94,7 @@ def test_with_no_audit_the_counts_come_with_a_warning():
 def test_groups_are_in_order_and_one_with_no_audited_row_may_have_any_share():
     rows = output()
     rows[min({*range(400)} - {*DRAWN})]["month"] = ""
-    write("out.csv", rows)
+    write_records("out.csv", rows)
     found = figures("--by", "Month")
     assert list(found["groups"]) == ["9", "10", "11", "12", "(blank)"]
     assert found["groups"]["12"]["audited"] == sum(DRAWN % 4 == 0)
@@ -114,7 +104,7 @@ def test_groups_are_in_order_and_one_with_no_audited_row_may_have_any_share():
 
 
 def test_each_column_of_by_gets_its_own_groups():
-    write("out.csv", [{"segment": "ab"[i % 3 > 0]} | row for i, row in enumerate(output())])
+    write_records("out.csv", [{"segment": "ab"[i % 3 > 0]} | row for i, row in enumerate(output())])
     flags = "--by", "month", "--by", "segment"
     both, month, segment = figures(*flags), figures(*flags[:2]), figures(*flags[2:])
     assert (both["by"], both["groups"]) == ("month", month["groups"])
@@ -127,23 +117,23 @@ def test_each_column_of_by_gets_its_own_groups():
 
 def test_a_sorted_output_and_loose_spelling_change_nothing():
     before = numbers(figures())
-    write("out.csv", sorted(output(), key=lambda row: row["confidence"]))
-    write("audit.csv", [row | {"label": f" {row['label'].upper()}"} for row in audit()])
+    write_records("out.csv", sorted(output(), key=lambda row: row["confidence"]))
+    write_records("audit.csv", [row | {"label": f" {row['label'].upper()}"} for row in audit()])
     assert np.allclose(numbers(figures()), before)
 
 
 def test_one_may_stop_early_and_go_on_in_a_second_file():
     whole, rows = figures(), audit()
-    write("audit.csv", rows[:60] + [row | {"label": ""} for row in rows[60:]])
+    write_records("audit.csv", rows[:60] + [row | {"label": ""} for row in rows[60:]])
     assert (figures()["audited"], figures()["skipped"]) == (60, 0)
-    write("more.csv", [row | {"label": ""} for row in rows[:60]] + rows[60:])
+    write_records("more.csv", [row | {"label": ""} for row in rows[:60]] + rows[60:])
     assert np.allclose(numbers(figures("--audit", "more.csv")), numbers(whole))
 
 
 @pytest.mark.parametrize("column", ["label", "row", "text"])
 def test_the_empty_labels_of_a_sorted_audit_count_as_skipped(column):
     rows = sorted(audit(), key=lambda row: row[column])
-    write("audit.csv", rows[:80] + [row | {"label": ""} for row in rows[80:]])
+    write_records("audit.csv", rows[:80] + [row | {"label": ""} for row in rows[80:]])
     found = figures()
     assert (found["audited"], found["skipped"]) == (80, 20)
     assert "may have been sorted" in found["notes"][0]
@@ -152,7 +142,7 @@ def test_the_empty_labels_of_a_sorted_audit_count_as_skipped(column):
 @pytest.mark.parametrize("arrange", [reversed, lambda rows: rows[::2] + rows[1::2]])
 def test_an_audit_of_fewer_rows_than_the_sheet_has_now_is_not_used(arrange):
     new = [row | {"text": f"new {i}"} for i, row in enumerate(output()[:45])]
-    write("out.csv", list(arrange(output() + new)))
+    write_records("out.csv", list(arrange(output() + new)))
     found = figures()
     assert found["accuracy"]["value"] is None
     assert "added after it was drawn" in found["notes"][0]
@@ -160,8 +150,10 @@ def test_an_audit_of_fewer_rows_than_the_sheet_has_now_is_not_used(arrange):
 
 @pytest.mark.parametrize("size", [50, 100])
 def test_rows_added_at_the_end_are_left_out(size):
-    write("audit.csv", audit(DRAWN[:size]))
-    write("out.csv", output() + [row | {"text": f"new {i}"} for i, row in enumerate(output()[:45])])
+    write_records("audit.csv", audit(DRAWN[:size]))
+    write_records(
+        "out.csv", output() + [row | {"text": f"new {i}"} for i, row in enumerate(output()[:45])]
+    )
     found, old = figures(), DRAWN[:size].max() + 1
     expected = estimate(Answers.of(PROBABILITIES[:old]), DRAWN[:size], TRUTH[DRAWN[:size]])
     assert found["accuracy"] == pytest.approx(vars(expected.accuracy))
@@ -169,20 +161,20 @@ def test_rows_added_at_the_end_are_left_out(size):
 
 
 def test_the_top_of_the_sheet_is_no_audit():
-    write("audit.csv", audit(range(50)))
+    write_records("audit.csv", audit(range(50)))
     assert (figures()["rows"], figures()["audited"]) == (400, 0)
 
 
 def test_an_audited_row_that_now_has_no_answer_is_left_out():
     rows = output()
     rows[DRAWN[0]] |= {"text": "n/a", "predicted_label": "", "confidence": ""}
-    write("out.csv", rows)
-    write("audit.csv", [audit()[0] | {"text": "n/a"}, *audit()[1:]])
+    write_records("out.csv", rows)
+    write_records("audit.csv", [audit()[0] | {"text": "n/a"}, *audit()[1:]])
     assert (figures()["rows"], figures()["audited"]) == (399, 99)
 
 
 def test_all_disagreements_are_named_at_once():
-    write("more.csv", [row | {"label": "praise"} for row in audit()])
+    write_records("more.csv", [row | {"label": "praise"} for row in audit()])
     message = shares("out.csv", "--audit", "audit.csv", "--audit", "more.csv", code=2).stderr
     assert message.count("has another label in audit.csv") == sum(TRUTH[DRAWN] != 3)
 
@@ -196,7 +188,7 @@ def test_files_of_the_first_release_give_the_true_shares():
 
 def test_skipped_rows_widen_the_intervals():
     _, low, high = numbers(figures()).T
-    write("audit.csv", [row | {"label": ""} for row in audit()[:10]] + audit()[10:])
+    write_records("audit.csv", [row | {"label": ""} for row in audit()[:10]] + audit()[10:])
     found = figures()
     assert (numbers(found)[:, 1] <= low).all() and (high <= numbers(found)[:, 2]).all()
     assert "skips 10 rows" in found["notes"][0]
@@ -214,7 +206,7 @@ LEAST_SURE = audit(np.argsort(PROBABILITIES.max(axis=1))[:30])
     ],
 )
 def test_no_interval_is_built_on_rows_that_are_not_random(rows, reason):
-    write("audit.csv", rows)
+    write_records("audit.csv", rows)
     found = figures()
     assert found["shares"]["billing"]["low"] is found["accuracy"]["value"] is None
     assert reason in found["notes"][0]
@@ -229,7 +221,7 @@ def taught(rows):
 
 
 def test_an_audit_that_became_examples_cannot_test_the_classifier():
-    write("out.csv", taught(DRAWN))
+    write_records("out.csv", taught(DRAWN))
     found = figures()
     assert found["accuracy"]["value"] is None
     assert "100 of its 100 rows are the classifier's own examples" in found["notes"][0]
@@ -237,7 +229,7 @@ def test_an_audit_that_became_examples_cannot_test_the_classifier():
 
 def test_a_persons_labels_are_read_from_their_source():
     known = np.arange(0, 400, 5)
-    write("out.csv", taught(known))
+    write_records("out.csv", taught(known))
     answers = Answers.of(PROBABILITIES).with_labels(known, TRUTH[known])
     expected, found = estimate(answers, DRAWN, TRUTH[DRAWN]), figures()
     assert found["audited"] == sum(DRAWN % 5 > 0)
@@ -249,7 +241,7 @@ def test_a_persons_labels_are_read_from_their_source():
 def test_unsure_rows_count_in_shares_and_blank_ones_do_not():
     before, rows = numbers(figures()), output()
     rows = [row | {"predicted_label": ""} if row["confidence"] < 0.7 else row for row in rows]
-    write("out.csv", [*rows, dict.fromkeys(rows[0], "") | {"month": 1}])
+    write_records("out.csv", [*rows, dict.fromkeys(rows[0], "") | {"month": 1}])
     found = figures()
     assert np.allclose(numbers(found)[:-1], before[:-1])
     assert found["accuracy"]["value"] > before[-1, 0]
@@ -270,8 +262,8 @@ def test_several_labels_a_row(name):
     rows = output(probabilities)
     for row, chosen, confidence in zip(rows, answers.chosen, answers.confidence, strict=True):
         row |= {"predicted_label": cell(chosen, name == "out.jsonl"), "confidence": confidence}
-    write(name, rows)
-    write("audit.csv", [row | {"label": cell(truth[row["row"] - 2])} for row in audit()])
+    write_records(name, rows)
+    write_records("audit.csv", [row | {"label": cell(truth[row["row"] - 2])} for row in audit()])
     found, expected = figures(output=name), estimate(answers, DRAWN, truth[DRAWN])
     assert found["multi_label"] and found["audited"] == 100
     assert np.allclose(
@@ -280,7 +272,7 @@ def test_several_labels_a_row(name):
 
 
 def test_a_separator_with_no_probabilities_needs_a_flag():
-    write("out.csv", [row | {"predicted_label": "a; b"} for row in output(columns=False)])
+    write_records("out.csv", [row | {"predicted_label": "a; b"} for row in output(columns=False)])
     assert "--multi-label or --single-label" in shares("out.csv", code=2).stderr
     assert estimate_shares("out.csv", multi_label=False).classes == ["a; b"]
     assert estimate_shares("out.csv", multi_label=True).classes == ["a", "b"]
@@ -298,12 +290,12 @@ def test_a_separator_with_no_probabilities_needs_a_flag():
 def test_a_bad_row_of_the_audit_is_named(change, message):
     rows = audit()
     rows[3] |= change
-    write("audit.csv", rows)
+    write_records("audit.csv", rows)
     assert message in shares("out.csv", "--audit", "audit.csv", code=2).stderr
 
 
 def test_a_class_that_the_model_never_gave_can_be_named():
-    write("audit.csv", [*audit()[:-1], audit()[-1] | {"label": "legal"}])
+    write_records("audit.csv", [*audit()[:-1], audit()[-1] | {"label": "legal"}])
     legal = figures("--class", "legal")["shares"]["legal"]
     assert 1 / 400 <= legal["low"] < legal["value"] < legal["high"]
 
@@ -321,15 +313,15 @@ def test_a_class_that_the_model_never_gave_can_be_named():
     ],
 )
 def test_mistakes(arguments, message):
-    write("edited.csv", [row | {"confidence": "high"} for row in output()])
-    write("empty.csv", [row | {"label": ""} for row in audit()])
-    write("foreign.csv", [{"row": 2, "tweet": "hello", "label": "other"}])
+    write_records("edited.csv", [row | {"confidence": "high"} for row in output()])
+    write_records("empty.csv", [row | {"label": ""} for row in audit()])
+    write_records("foreign.csv", [{"row": 2, "tweet": "hello", "label": "other"}])
     assert message in shares(*arguments.split(), code=2).stderr
 
 
 def test_the_report_draws_each_interval_and_keeps_text_as_text():
     month = "<script>alert(1)</script>\x1b[2J"
-    write("out.csv", [row | {"month": month} for row in output()])
+    write_records("out.csv", [row | {"month": month} for row in output()])
     result = shares("out.csv", "--audit", "audit.csv", "--by", "month", "--report", "page.html")
     assert "\x1b" not in result.stdout
     page = html.parse("page.html").getroot()
